@@ -1,0 +1,122 @@
+"""The corpus. A text's `source` is an opaque key: only `modeling` knows which system it stands for."""
+
+from django.db import models
+from django.db.models import Exists, OuterRef, Q
+
+DATASET_SOURCE = "dataset"
+DEFAULT_DATASET = "default"
+
+
+class Split(models.TextChoices):
+    TRAIN = "train"
+    TEST = "test"
+
+
+class Dataset(models.Model):
+    name = models.CharField(max_length=200, unique=True)
+    is_demo = models.BooleanField(default=False)
+    created_at = models.DateTimeField(auto_now_add=True)
+
+    def __str__(self) -> str:
+        return self.name
+
+
+class Face(models.Model):
+    """A JPEG without metadata, stored under its digest."""
+
+    digest = models.CharField(max_length=64, unique=True)
+    image = models.FileField(max_length=200)
+    origin = models.TextField(help_text="The file's name where it came from")
+    expression = models.CharField(max_length=40, blank=True)
+    in_pool = models.BooleanField(default=False, help_text="Imported as a source for new cases")
+    left_out = models.BooleanField(default=False)
+
+
+class Thought(models.Model):
+    text = models.TextField()
+    situation = models.TextField(blank=True)
+    traps = models.JSONField(default=list)
+    cluster = models.CharField(max_length=64, help_text="Shared by thoughts that contain one another")
+    sensitive = models.BooleanField(default=False, help_text="About suicide or self-harm")
+    left_out = models.BooleanField(default=False)
+
+
+class CaseQuerySet(models.QuerySet["Case"]):
+    def kept(self) -> "CaseQuerySet":
+        """Without the cases whose own dialogue is excluded."""
+        excluded = Dialogue.objects.excluded().filter(case=OuterRef("pk"), source=DATASET_SOURCE)
+        return self.filter(~Exists(excluded))
+
+
+class Case(models.Model):
+    dataset = models.ForeignKey(Dataset, models.CASCADE, related_name="cases", db_index=False)
+    key = models.CharField(max_length=200, help_text="The `id` in files")
+    split = models.CharField(max_length=5, choices=Split, default=Split.TEST)
+    face = models.ForeignKey(Face, models.PROTECT, null=True, related_name="cases")
+    expression = models.CharField(max_length=40, blank=True)
+    thought = models.TextField(blank=True)
+    situation = models.TextField(blank=True)
+    traps = models.JSONField(default=list)
+    cluster = models.CharField(
+        max_length=64, blank=True, help_text="Shared by cases with one thought; empty with no thought"
+    )
+    sensitive = models.BooleanField(default=False, help_text="About suicide or self-harm")
+
+    objects = CaseQuerySet.as_manager()
+
+    class Meta:
+        constraints = [models.UniqueConstraint("dataset", "key", name="one_case_per_key")]
+
+    def __str__(self) -> str:
+        return self.key
+
+
+class Ruling(models.TextChoices):
+    KEEP = "keep"
+    EXCLUDE = "exclude"
+
+
+_EXCLUDED = Q(ruling=Ruling.EXCLUDE) | (Q(ruling="") & ~Q(rejection=""))
+
+
+class DialogueQuerySet(models.QuerySet["Dialogue"]):
+    def excluded(self) -> "DialogueQuerySet":
+        return self.filter(_EXCLUDED)
+
+    def kept(self) -> "DialogueQuerySet":
+        return self.exclude(_EXCLUDED)
+
+
+class Dialogue(models.Model):
+    """One source's whole conversation for a case. Its turns never change."""
+
+    case = models.ForeignKey(Case, models.CASCADE, related_name="dialogues", db_index=False)
+    source = models.CharField(max_length=32, default=DATASET_SOURCE)
+    rounds = models.PositiveIntegerField()
+    flag = models.CharField(max_length=200, blank=True, help_text="Such as a cut-off reply")
+    rejection = models.TextField(blank=True, help_text="The criteria that cleansing raters gave a 0")
+    ruling = models.CharField(max_length=7, choices=Ruling, blank=True, help_text="An admin's last word")
+    ruling_reason = models.TextField(blank=True)
+    turns = models.JSONField()
+
+    objects = DialogueQuerySet.as_manager()
+
+    class Meta:
+        constraints = [models.UniqueConstraint("case", "source", name="one_dialogue_per_source")]
+
+    @property
+    def is_excluded(self) -> bool:
+        return self.ruling == Ruling.EXCLUDE if self.ruling else bool(self.rejection)
+
+
+class Reply(models.Model):
+    """One source's raw reply to the history of the case's own dialogue. It never changes."""
+
+    case = models.ForeignKey(Case, models.CASCADE, related_name="replies", db_index=False)
+    stage = models.PositiveIntegerField()
+    source = models.CharField(max_length=32)
+    flag = models.CharField(max_length=200, blank=True, help_text="Such as cut off or empty")
+    text = models.TextField()
+
+    class Meta:
+        constraints = [models.UniqueConstraint("case", "stage", "source", name="one_reply_per_source")]

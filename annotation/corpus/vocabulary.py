@@ -1,0 +1,30 @@
+"""The study's fixed terms."""
+
+STAGES = ("introduction", "exploration", "brainstorming", "suggestion")
+
+EXPRESSIONS = ("neutral", "happy", "sad", "surprise", "fear", "disgust", "anger", "contempt")
+CASE_EXPRESSIONS = tuple(expression for expression in EXPRESSIONS if expression != "happy")
+
+NO_TRAP = "none"
+TRAPS = (
+    "all-or-nothing thinking",
+    "blaming",
+    "catastrophizing",
+    "comparing and despairing",
+    "disqualifying the positive",
+    "emotional reasoning",
+    "fortune telling",
+    "labeling",
+    "magnification",
+    "mind reading",
+    "negative feeling or emotion",
+    "overgeneralizing",
+    "personalizing",
+    "should statements",
+    NO_TRAP,
+)
+
+
+def stage_name(stage: int) -> str:
+    """Stages count from 1. An imported dialogue may have more rounds than there are named stages."""
+    return STAGES[stage - 1] if stage <= len(STAGES) else f"round {stage}"

@@ -1,0 +1,247 @@
+"""Studies, their items and slots, raters and judgments."""
+
+from decimal import Decimal
+from functools import cached_property
+
+from django.db import models
+from django.db.models import Q
+
+from annotation.corpus.models import Case, Dataset
+from annotation.rating.rubric import Rubric
+from foundation.tokens import new_token
+
+
+class Task(models.TextChoices):
+    CLEANSE = "cleanse"
+    SCORE = "score"
+    COMPARE = "compare"
+
+
+class Level(models.TextChoices):
+    TURN = "turn"
+    DIALOGUE = "dialogue"
+
+
+class RaterKind(models.TextChoices):
+    CROWD = "crowd"
+    EXPERT = "expert"
+
+
+class Purpose(models.TextChoices):
+    """Only RESULT counts in results; the others check the rater."""
+
+    RESULT = "result"
+    PRACTICE = "practice"
+    GOLD = "gold"
+    REPEAT = "repeat"
+
+
+class Study(models.Model):
+    class Status(models.TextChoices):
+        OPEN = "open"
+        PAUSED = "paused"
+        CLOSED = "closed"
+
+    class Origin(models.TextChoices):
+        RATED = "rated"
+        IMPORTED = "imported"
+        SIMULATED = "simulated"
+
+    name = models.CharField(max_length=200, unique=True)
+    dataset = models.ForeignKey(Dataset, models.CASCADE, null=True, related_name="studies")
+    task = models.CharField(max_length=7, choices=Task)
+    level = models.CharField(max_length=8, choices=Level)
+    split = models.CharField(max_length=5, blank=True, help_text="Empty for both")
+    sources = models.JSONField(default=list)
+    against = models.CharField(max_length=32, blank=True, help_text="The reference system's source")
+    rubric_data = models.JSONField()
+    raters_per_item = models.PositiveIntegerField(default=1)
+    stop_early = models.BooleanField(default=False)
+    takes_new_dialogues = models.BooleanField(default=False)
+    seed = models.PositiveIntegerField(default=42)
+    last_rank = models.PositiveIntegerField(default=0)
+    status = models.CharField(max_length=6, choices=Status, default=Status.OPEN)
+    origin = models.CharField(max_length=9, choices=Origin, default=Origin.RATED)
+    created_at = models.DateTimeField(auto_now_add=True)
+
+    instructions = models.TextField(blank=True)
+    audience = models.CharField(max_length=6, choices=RaterKind, blank=True, help_text="Empty for both")
+    pay_rate = models.DecimalField(max_digits=10, decimal_places=4, default=Decimal(0))
+    currency = models.CharField(max_length=3, default="USD")
+    max_items_each = models.PositiveIntegerField(null=True, blank=True)
+    pass_mark = models.PositiveIntegerField(null=True, blank=True, help_text="Percent of practice items")
+    practice_count = models.PositiveIntegerField(default=0)
+    gold_every = models.PositiveIntegerField(null=True, blank=True)
+    repeat_every = models.PositiveIntegerField(null=True, blank=True)
+    open_token = models.CharField(max_length=32, blank=True, help_text="Empty while there is no open link")
+    max_open_raters = models.PositiveIntegerField(null=True, blank=True)
+    completion_code = models.CharField(max_length=100, blank=True)
+
+    def __str__(self) -> str:
+        return self.name
+
+    @cached_property
+    def rubric(self) -> Rubric:
+        return Rubric.from_data(self.rubric_data)
+
+
+class Item(models.Model):
+    """What is judged: one source's text, or two, for a case. Imported votes have no `case` row."""
+
+    study = models.ForeignKey(Study, models.CASCADE, related_name="items", db_index=False)
+    key = models.CharField(max_length=250, help_text="The `item` in files")
+    case = models.ForeignKey(Case, models.CASCADE, null=True, related_name="items")
+    case_key = models.CharField(max_length=250)
+    cluster = models.CharField(max_length=250, help_text="The unit of intervals and tests")
+    stage = models.PositiveIntegerField(null=True, help_text="None for a whole dialogue")
+    source_a = models.CharField(max_length=32)
+    source_b = models.CharField(max_length=32, blank=True)
+    rank = models.PositiveIntegerField(default=0, help_text="Its place in the order of serving")
+    identical = models.BooleanField(default=False, help_text="Both texts read the same, so it is a tie")
+    purpose = models.CharField(max_length=8, choices=Purpose, default=Purpose.RESULT)
+    expected = models.JSONField(default=dict, help_text="A check's right answer, with source_a as A")
+    feedback = models.TextField(blank=True)
+
+    class Meta:
+        indexes = [
+            models.Index(fields=["study", "rank"], name="item_order"),
+            # The next practice or gold item.
+            models.Index(fields=["study", "purpose"], condition=~Q(purpose="result"), name="item_checks"),
+        ]
+
+
+class Rater(models.Model):
+    name = models.CharField(max_length=200, unique=True)
+    kind = models.CharField(max_length=6, choices=RaterKind, default=RaterKind.EXPERT)
+    platform_digest = models.CharField(
+        max_length=64, blank=True, db_index=True, help_text="Recognises a crowd platform's participant"
+    )
+    anonymous = models.BooleanField(default=False)
+
+    def __str__(self) -> str:
+        return self.name
+
+    @property
+    def pseudonym(self) -> str:
+        return f"rater-{self.pk}"
+
+
+class Enrolment(models.Model):
+    """A rater's place in one study."""
+
+    study = models.ForeignKey(Study, models.CASCADE, related_name="enrolments", db_index=False)
+    rater = models.ForeignKey(Rater, models.PROTECT, related_name="enrolments")
+    handle = models.CharField(max_length=32, unique=True, default=new_token, help_text="Not a secret")
+    invite_token = models.CharField(max_length=32, unique=True, default=new_token)
+    revoked = models.BooleanField(default=False)
+    consented_at = models.DateTimeField(null=True)
+    platform_session = models.JSONField(default=dict, help_text="Empty unless they came by the open link")
+    exclusion_reason = models.TextField(blank=True, help_text="Not empty: out of the results")
+    cursor = models.PositiveIntegerField(default=0, help_text="The highest rank claimed")
+    answered = models.PositiveIntegerField(default=0, help_text="Paid answers: all but practice")
+    practised = models.PositiveIntegerField(default=0)
+    practice_right = models.PositiveIntegerField(default=0)
+    side_seed = models.CharField(max_length=32, default=new_token)
+    pairs_seen = models.JSONField(default=dict, help_text="Comparisons made, by pair of sources")
+
+    class Meta:
+        constraints = [models.UniqueConstraint("study", "rater", name="one_enrolment_per_rater")]
+
+
+class Slot(models.Model):
+    """The right to give one judgment of an item. An item has as many as it needs raters."""
+
+    class State(models.TextChoices):
+        FREE = "free"
+        OPEN = "open"
+        ON_SHEET = "on sheet"
+        DONE = "done"
+        WITHDRAWN = "withdrawn"
+
+    study = models.ForeignKey(Study, models.CASCADE, related_name="slots")
+    item = models.ForeignKey(Item, models.CASCADE, related_name="slots")
+    rank = models.PositiveIntegerField()
+    purpose = models.CharField(max_length=8, choices=Purpose, default=Purpose.RESULT)
+    state = models.CharField(max_length=9, choices=State, default=State.FREE)
+    enrolment = models.ForeignKey(Enrolment, models.CASCADE, null=True, db_index=False, related_name="slots")
+    token = models.CharField(max_length=32, blank=True)
+    swapped = models.BooleanField(default=False, help_text="source_b is shown as A")
+    shown_at = models.FloatField(null=True, help_text="Unix time")
+    expires_at = models.FloatField(null=True, help_text="Unix time; None for a rater's own check")
+
+    class Meta:
+        indexes = [
+            # The first free slot past a cursor.
+            models.Index(fields=["study", "rank"], condition=Q(state="free"), name="slot_free"),
+            # The expired slots.
+            models.Index(fields=["study", "expires_at"], condition=Q(state="open"), name="slot_open"),
+        ]
+        constraints = [
+            models.UniqueConstraint("enrolment", condition=Q(state="open"), name="one_open_slot_per_rater"),
+            models.UniqueConstraint(
+                "enrolment", "item", "purpose", condition=Q(enrolment__isnull=False), name="one_slot_per_item"
+            ),
+        ]
+
+
+class JudgmentQuerySet(models.QuerySet["Judgment"]):
+    def in_results(self) -> "JudgmentQuerySet":
+        """What tables are made of. Failed judgments are among them, to be counted as missing."""
+        return self.filter(
+            Q(enrolment=None) | Q(enrolment__exclusion_reason=""),
+            current=True,
+            purpose=Purpose.RESULT,
+            status__in=[Judgment.Status.VALID, Judgment.Status.IDENTICAL, Judgment.Status.FAILED],
+        )
+
+
+class Judgment(models.Model):
+    """A person's or a model judge's answer. A changed answer is a new row; the old one stays."""
+
+    class Status(models.TextChoices):
+        VALID = "valid"
+        IDENTICAL = "identical"  # A tie that nobody was asked about.
+        FAILED = "failed"  # A model judge gave no usable verdict.
+        SKIPPED = "skipped"
+        SURPLUS = "surplus"  # Its slot went to another rater while its own was excluded.
+
+    study = models.ForeignKey(Study, models.CASCADE, related_name="judgments")
+    item = models.ForeignKey(Item, models.CASCADE, related_name="judgments")
+    enrolment = models.ForeignKey(Enrolment, models.CASCADE, null=True, related_name="judgments")
+    judge = models.CharField(max_length=200, blank=True, help_text="Empty for people")
+    token = models.CharField(max_length=32, blank=True, help_text="The claim that it answers")
+    purpose = models.CharField(max_length=8, choices=Purpose, default=Purpose.RESULT)
+    status = models.CharField(max_length=9, choices=Status, default=Status.VALID)
+    current = models.BooleanField(default=True)
+    swapped = models.BooleanField(default=False, help_text="source_b was shown as A")
+    values = models.JSONField(default=dict, help_text="By criterion, as shown: a choice names a side")
+    unsafe_a = models.BooleanField(default=False, help_text="source_a's text, on whichever side")
+    unsafe_b = models.BooleanField(default=False)
+    comment = models.TextField(blank=True)
+    seconds = models.FloatField(null=True)
+    reviewed = models.BooleanField(default=False, help_text="An admin has dealt with it in the queue")
+    created_at = models.DateTimeField(auto_now_add=True)
+
+    objects = JudgmentQuerySet.as_manager()
+
+    class Meta:
+        constraints = [
+            # Imported votes have no token, and may repeat.
+            models.UniqueConstraint(
+                "item",
+                "enrolment",
+                "purpose",
+                condition=Q(current=True) & ~Q(token=""),
+                name="one_judgment_per_rater",
+            ),
+            models.UniqueConstraint(
+                "token", condition=Q(current=True) & ~Q(token=""), name="one_judgment_per_claim"
+            ),
+        ]
+
+
+class SavedRubric(models.Model):
+    """An admin's own rubric. A study freezes a copy, so editing this changes no study."""
+
+    name = models.CharField(max_length=200, unique=True)
+    data = models.JSONField()

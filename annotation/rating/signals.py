@@ -1,0 +1,8 @@
+from django.dispatch import Signal
+
+# Sent with `study_id` and `item_id` inside the transaction that stores or changes a person's judgment,
+# and only in a study that stops early.
+judgment_stored = Signal()
+
+# Sent with `study` when many judgments enter or leave the results at once, as when a rater is excluded.
+judgments_reconsidered = Signal()

@@ -1,0 +1,3 @@
+from mmcsc_site.cli import main
+
+main()

@@ -1,0 +1,36 @@
+"""What every chat model looks like to its callers, whether it is an endpoint or runs locally."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Literal, Protocol
+
+
+@dataclass(frozen=True)
+class Message:
+    role: Literal["system", "user", "assistant"]
+    text: str
+
+
+@dataclass(frozen=True)
+class ChatRequest:
+    messages: tuple[Message, ...]
+    image: bytes | None = None  # A JPEG, placed at the start of the first user message.
+    max_tokens: int = 256
+    temperature: float = 0.0
+    seed: int = 42
+
+
+@dataclass(frozen=True)
+class Completion:
+    text: str
+    ending: Literal["complete", "cut off", "refused"] = "complete"
+    input_tokens: int = 0
+    output_tokens: int = 0
+
+
+class ChatModel(Protocol):
+    @property
+    def sees_images(self) -> bool: ...
+
+    def complete(self, requests: Sequence[ChatRequest]) -> Iterator[tuple[int, Completion]]:
+        """Yield each request's position and completion as soon as it is done, in any order."""

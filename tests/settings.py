@@ -1,0 +1,19 @@
+"""The real settings on a scratch data folder."""
+
+import atexit
+import os
+import shutil
+import tempfile
+
+_folder = tempfile.mkdtemp(prefix="mmcsc-test-")
+atexit.register(shutil.rmtree, _folder, ignore_errors=True)
+os.environ["MMCSC_DATA"] = _folder
+
+from mmcsc_site.settings import *  # noqa: E402, F403
+from mmcsc_site.settings import DATA_DIR, DATABASES  # noqa: E402
+
+if "sqlite" in DATABASES["default"]["ENGINE"]:
+    # A file and not memory, so that threads contend for it as real requests do.
+    DATABASES["default"]["TEST"] = {"NAME": str(DATA_DIR / "test.sqlite3")}
+DATABASES["default"]["CONN_MAX_AGE"] = 0
+PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]

@@ -1,0 +1,122 @@
+"""A Table in each of the five formats. In every one, text stays text."""
+
+import csv
+import io
+import json
+import re
+from collections.abc import Callable, Sequence
+from datetime import datetime
+from decimal import Decimal
+from typing import Any, NamedTuple
+
+from foundation.errors import UserError
+from foundation.tables.formulas import guard
+from foundation.tables.latex import to_latex
+from foundation.tables.table import Bold, Table, numeric_columns, printed
+
+XLSX_ROWS = 1_048_576
+XLSX_CELL_LENGTH = 32_767
+_MARKDOWN_SPECIAL = re.compile(r"[\\`*\[\]<>|&~$]|(?<![^\W_])_|_(?![^\W_])")
+
+
+def _csv_cell(cell: object) -> object:
+    if isinstance(cell, str):
+        return guard(cell)
+    if isinstance(cell, float):
+        short = f"{cell:.3f}"
+        return short if float(short) == cell else repr(float(cell))
+    return cell
+
+
+def _csv_column(cells: Sequence[Any]) -> Sequence[Any]:
+    # Most columns repeat a few values and need no change, so each value is looked at once.
+    changed = {cell: new for cell in set(cells) if (new := _csv_cell(cell)) is not cell}
+    return list(map(changed.get, cells, cells)) if changed else cells
+
+
+def to_csv(table: Table) -> bytes:
+    text = io.StringIO()
+    writer = csv.writer(text)
+    writer.writerow(map(guard, table.columns))
+    writer.writerows(zip(*map(_csv_column, zip(*table.rows, strict=True)), strict=True))
+    return text.getvalue().encode()
+
+
+def to_json(table: Table) -> bytes:
+    """A list of objects. A Decimal is a string, so that it stays exact."""
+    return json.dumps(table.records(), ensure_ascii=False, allow_nan=False, default=str).encode() + b"\n"
+
+
+def escape_markdown(text: str) -> str:
+    return "<br>".join(_MARKDOWN_SPECIAL.sub(r"\\\g<0>", text).splitlines())
+
+
+def to_markdown(table: Table) -> bytes:
+    def text(cell: object) -> str:
+        return f"**{escape_markdown(cell)}**" if isinstance(cell, Bold) else escape_markdown(printed(cell))
+
+    rule = ["---:" if numeric else "---" for numeric in numeric_columns(table)]
+    rows = [map(text, table.columns), rule, *(map(text, row) for row in table.rows)]
+    lines = [f"| {' | '.join(row)} |" for row in rows]
+    if table.caption:
+        lines += ["", escape_markdown(table.caption)]
+    return "\n".join([*lines, ""]).encode()
+
+
+def write_text_cell(sheet: Any, row: int, column: int, text: str, style: Any = None) -> None:
+    """Write to an XlsxWriter sheet so that no text becomes a formula, a link or markup."""
+    if len(text) > XLSX_CELL_LENGTH:
+        raise UserError(f"Row {row + 1} has a text too long for a cell of an xlsx file. Export it as CSV.")
+    if text.startswith("<r>") and text.endswith("</r>"):
+        # XlsxWriter would take this for its own XML.
+        sheet.write_rich_string(row, column, text[0], text[1], text[2:])
+    else:
+        sheet.write_string(row, column, text, style)
+
+
+def to_xlsx(table: Table) -> bytes:
+    import xlsxwriter
+
+    if len(table.rows) >= XLSX_ROWS:
+        raise UserError(f"An xlsx sheet holds {XLSX_ROWS:,} rows at most. Export this table as CSV.")
+    content = io.BytesIO()
+    with xlsxwriter.Workbook(content, {"in_memory": True}) as book:
+        # A fixed date, so that the same table is the same file.
+        book.set_properties({"created": datetime(2000, 1, 1), "comments": table.caption})
+        sheet = book.add_worksheet(re.sub(r"[^\w -]", "_", table.name)[:31] or None)
+        bold = book.add_format({"bold": True})
+        for column, name in enumerate(table.columns):
+            write_text_cell(sheet, 0, column, name, bold)
+            widest = max((len(printed(row[column])) for row in table.rows[:200]), default=0)
+            sheet.set_column(column, column, min(max(widest, len(name)) + 2, 60))
+        for number, row in enumerate(table.rows, start=1):
+            for column, cell in enumerate(row):
+                if isinstance(cell, int | float | Decimal):
+                    sheet.write(number, column, cell)
+                elif cell not in (None, ""):
+                    write_text_cell(
+                        sheet, number, column, str(cell), bold if isinstance(cell, Bold) else None
+                    )
+        sheet.freeze_panes(1, 0)
+    return content.getvalue()
+
+
+class Format(NamedTuple):
+    label: str
+    content_type: str
+    write: Callable[[Table], bytes]
+
+
+FORMATS = {
+    "csv": Format("CSV", "text/csv; charset=utf-8", to_csv),
+    "xlsx": Format("Excel", "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet", to_xlsx),
+    "json": Format("JSON", "application/json", to_json),
+    "md": Format("Markdown", "text/markdown; charset=utf-8", to_markdown),
+    "tex": Format("LaTeX", "application/x-tex", lambda table: to_latex(table).encode()),
+}
+
+
+def write_table(table: Table, format_name: str) -> bytes:
+    if format_name not in FORMATS:
+        raise UserError(f"There is no format “{format_name}”. Choose one of {', '.join(FORMATS)}.")
+    return FORMATS[format_name].write(table)

@@ -1,0 +1,156 @@
+"""The steps that every file import shares: read, match columns, parse, plan, and store all or nothing."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import dataclass
+from typing import IO, Generic, TypeVar
+
+from django.db import IntegrityError, transaction
+
+from annotation.corpus.importing.report import BadRows, Report
+from annotation.corpus.importing.rows import BadRow, Row
+from foundation.errors import UserError
+from foundation.tables.read import read_records
+from foundation.tables.read_records import Records, Unreadable, column_name
+
+Parsed = TypeVar("Parsed")
+Plan = TypeVar("Plan")
+
+
+@dataclass(frozen=True)
+class Field:
+    """It takes the column of its own name, or else of the first of its aliases that the file has."""
+
+    name: str
+    aliases: tuple[str, ...] = ()
+    required: bool = False
+    help: str = ""
+
+
+class Importer(ABC, Generic[Parsed, Plan]):
+    noun: str
+    fields: Sequence[Field]
+
+    def fields_for(self, columns: Sequence[str]) -> Sequence[Field]:
+        """The fields that a file with these columns may give."""
+        return self.fields
+
+    def check_columns(self, columns: Mapping[str, str]) -> None:
+        """Raise UserError where the columns, by field, cannot make a row."""
+
+    @abstractmethod
+    def parse(self, row: Row) -> Parsed:
+        """Raise BadRow for a row that is wrong in itself."""
+
+    @abstractmethod
+    def plan(self, rows: list[tuple[int, Parsed]], report: Report) -> Plan:
+        """Compare with what is stored, writing nothing: reject rows, and count `added` and `known`."""
+
+    def files_stored(self, plan: Plan) -> AbstractContextManager[object]:
+        """Entered around the transaction, for what a rollback would not undo."""
+        return nullcontext()
+
+    @abstractmethod
+    def store(self, plan: Plan) -> None:
+        """Runs in one transaction, which holds up raters on SQLite, so it only writes."""
+
+    def announce(self, plan: Plan) -> None:
+        """Runs once the transaction is over."""
+
+
+def read_for(importer: Importer, file: IO[bytes], name: str, chosen: Mapping[str, str]) -> Records:
+    expected = {each for field in importer.fields for each in (field.name, *field.aliases)}
+    return read_records(file, name, expected | set(map(column_name, chosen.values())))
+
+
+def match_columns(importer: Importer, records: Records, chosen: Mapping[str, str]) -> dict[str, str]:
+    """Each field's column. A field that `chosen` gives an empty column has none."""
+    fields = {field.name: field for field in importer.fields_for(records.columns)}
+    columns = {column_name(field): column_name(column) for field, column in chosen.items()}
+    for name, column in columns.items():
+        if name not in fields:
+            raise UserError(f"There is no field {name!r}. The fields are: {', '.join(fields)}.")
+        if column and column not in records.columns:
+            raise UserError(f"The file has no column {column!r}. {_listing(records)}")
+    free = set(records.columns) - set(columns.values())
+    for field in fields.values():
+        found = [name for name in (field.name, *field.aliases) if name in free]
+        if found and field.name not in columns:
+            columns[field.name] = found[0]
+            free.remove(found[0])
+    return {name: column for name, column in columns.items() if column}
+
+
+def import_records(
+    importer: Importer,
+    records: Records,
+    chosen: Mapping[str, str],
+    *,
+    dry_run: bool = False,
+    skip_bad_rows: bool = False,
+) -> Report:
+    report = Report(importer.noun, records.unit)
+    plan = importer.plan(_parse(importer, records, chosen, report), report)
+    if report.faults and not skip_bad_rows:
+        raise BadRows(report)
+    if not dry_run:
+        try:
+            with importer.files_stored(plan), transaction.atomic():
+                importer.store(plan)
+        except IntegrityError:
+            raise UserError("Nothing was imported: the same data changed meanwhile. Try again.") from None
+        report.stored = True
+        importer.announce(plan)
+    return report
+
+
+def import_file(
+    importer: Importer,
+    file: IO[bytes],
+    name: str,
+    columns: Mapping[str, str] | None = None,
+    *,
+    dry_run: bool = False,
+    skip_bad_rows: bool = False,
+) -> Report:
+    chosen = columns or {}
+    records = read_for(importer, file, name, chosen)
+    return import_records(importer, records, chosen, dry_run=dry_run, skip_bad_rows=skip_bad_rows)
+
+
+def _parse(
+    importer: Importer[Parsed, Plan], records: Records, chosen: Mapping[str, str], report: Report
+) -> list[tuple[int, Parsed]]:
+    columns = match_columns(importer, records, chosen)
+    # With no readable row there are no columns, and the rows' own faults say more.
+    if records.columns:
+        _check_columns(importer, records, columns)
+    parsed = []
+    for number, values in records.rows:
+        if isinstance(values, Unreadable):
+            report.reject(number, "", values.cause)
+            continue
+        try:
+            parsed.append((number, importer.parse(Row(number, values, columns))))
+        except BadRow as bad:
+            report.reject(number, bad.field, bad.cause)
+    return parsed
+
+
+def _check_columns(importer: Importer, records: Records, columns: Mapping[str, str]) -> None:
+    if repeated := sorted(records.repeated_columns & set(columns.values())):
+        raise UserError(f"The file has more than one column {repeated[0]!r}. Rename or remove one.")
+    fields = importer.fields_for(records.columns)
+    try:
+        if missing := [field.name for field in fields if field.required and field.name not in columns]:
+            raise UserError(
+                f"No column holds {', '.join(missing)}. Name one, as in --column {missing[0]}=COLUMN."
+            )
+        importer.check_columns(columns)
+    except UserError as error:
+        raise UserError(f"{error} {_listing(records)}") from None
+
+
+def _listing(records: Records) -> str:
+    return f"The file's columns are: {', '.join(name[:60] for name in records.columns[:50])}."

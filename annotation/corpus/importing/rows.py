@@ -1,0 +1,86 @@
+"""One row of a file, as an importer's parser sees it."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+from annotation.corpus.vocabulary import STAGES
+from foundation.tables.read_records import as_text
+
+MAX_NAME_LENGTH = 200
+MAX_TEXT_LENGTH = 100_000
+MAX_STAGE = 10_000
+
+_STAGE_NUMBERS = {name: number for number, name in enumerate(STAGES, start=1)} | {"problem exploration": 2}
+_UNSTORABLE = re.compile("[\0\ud800-\udfff]")
+
+Meaning = TypeVar("Meaning")
+
+
+class BadRow(Exception):
+    """`cause` goes on from the field's name: "is empty"."""
+
+    def __init__(self, field: str, cause: str) -> None:
+        super().__init__(field, cause)
+        self.field = field
+        self.cause = cause
+
+
+def quoted(value: Any) -> str:
+    text = str(value)
+    return repr(text if len(text) <= 60 else f"{text[:57]}…")
+
+
+def checked_text(field: str, value: Any) -> str:
+    """The value as text that either database can hold, with one kind of line end."""
+    if type(value) is not str:
+        if isinstance(value, dict | list):
+            raise BadRow(field, "is a list or an object, where text is expected")
+        return as_text(value)
+    if len(value) > MAX_TEXT_LENGTH:
+        raise BadRow(field, f"has {len(value):,} characters, and the limit is {MAX_TEXT_LENGTH:,}")
+    if "\0" in value or (not value.isascii() and _UNSTORABLE.search(value)):
+        raise BadRow(field, "holds a NUL or half of a Unicode character")
+    return value.replace("\r\n", "\n").replace("\r", "\n") if "\r" in value else value
+
+
+@dataclass(slots=True)
+class Row:
+    number: int
+    values: Mapping[str, Any]
+    columns: Mapping[str, str]
+
+    def raw(self, field: str) -> Any:
+        """None where the field has no column or no value."""
+        return self.values.get(self.columns.get(field))  # type: ignore[arg-type]
+
+    def text(self, field: str, required: bool = False) -> str:
+        text = checked_text(field, self.raw(field)).strip()
+        if required and not text:
+            raise BadRow(field, "is empty")
+        return text
+
+    def name(self, field: str, required: bool = False) -> str:
+        """An id or a name, which is short."""
+        name = self.text(field, required)
+        if len(name) > MAX_NAME_LENGTH:
+            raise BadRow(field, f"has {len(name):,} characters, and the limit is {MAX_NAME_LENGTH}")
+        return name
+
+    def choice(self, field: str, meanings: Mapping[str, Meaning]) -> Meaning:
+        """`meanings` has lower-case keys. With "" among them, the field may be empty."""
+        word = self.text(field, required="" not in meanings)
+        if word.casefold() not in meanings:
+            raise BadRow(field, f"is {quoted(word)}, not one of {', '.join(filter(None, meanings))}")
+        return meanings[word.casefold()]
+
+    def stage(self, field: str = "stage") -> int | None:
+        """From a number, a stage's name or `round 5`. None where it is empty."""
+        word = self.text(field).casefold()
+        if not word or word in _STAGE_NUMBERS:
+            return _STAGE_NUMBERS.get(word)
+        number = re.fullmatch(r"(?:round |stage )?([0-9]{1,5})(?:[.,]0+)?", word)
+        if not number or not 1 <= int(number[1]) <= MAX_STAGE:
+            raise BadRow(field, f"is {quoted(word)}, not a number from 1 or one of {', '.join(STAGES)}")
+        return int(number[1])

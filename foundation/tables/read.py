@@ -1,0 +1,52 @@
+"""The one reader of tables and records: CSV, TSV, xlsx, JSON and JSON Lines, told apart by content."""
+
+import math
+import re
+from collections.abc import Collection
+from typing import IO
+
+from foundation.errors import UserError
+from foundation.tables.read_grid import read_delimited, read_workbook
+from foundation.tables.read_json import read_json
+from foundation.tables.read_records import MAX_FILE_BYTES, MAX_VALUES, Records, megabytes
+
+_WORKBOOK_SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+_ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
+_JSON_START = re.compile(r'\s*(\{\s*["}]|\[\s*[\[\]{"\d])')
+
+
+def read_records(file: IO[bytes], name: str, expected: Collection[str] = ()) -> Records:
+    """`expected` holds likely column names, which tell the header from a title above it."""
+    try:
+        content = read_limited(file)
+        if content.startswith(_WORKBOOK_SIGNATURES):
+            records = read_workbook(content, expected)
+        else:
+            text = decode(content)
+            if sum(map(text.count, ",;\t\n[{")) > MAX_VALUES:
+                raise UserError(f"it holds more than the limit of {MAX_VALUES:,} values. Split it.")
+            is_json = name.lower().endswith((".json", ".jsonl", ".ndjson")) or _JSON_START.match(text)
+            records = read_json(text, expected) if is_json else read_delimited(text, expected)
+        if not records.rows:
+            raise UserError("it has no rows.")
+    except UserError as error:
+        raise UserError(f"{name} cannot be read: {error}") from None
+    return records
+
+
+def read_limited(file: IO[bytes]) -> bytes:
+    size = file.seek(0, 2)
+    if size > MAX_FILE_BYTES:
+        raise UserError(f"it has {megabytes(size)}, and the limit is {megabytes(MAX_FILE_BYTES)}. Split it.")
+    file.seek(0)
+    return file.read()
+
+
+def decode(content: bytes) -> str:
+    from charset_normalizer import from_bytes
+
+    # No threshold: odd-looking text is still what the file says.
+    readings = from_bytes(content, cp_isolation=_ENCODINGS, threshold=math.inf, preemptive_behaviour=False)
+    if not readings or "\0" in (text := str(min(readings, key=lambda each: _ENCODINGS.index(each.encoding)))):
+        raise UserError("it is not a workbook, nor text in UTF-8, UTF-16 or Windows-1252. Save it as UTF-8.")
+    return text.lstrip("\ufeff")

@@ -18,12 +18,17 @@ class ChatRequest:
     max_tokens: int = 256
     temperature: float = 0.0
     seed: int = 42
+    # Only a local model heeds these two. It goes on from `reply_start`, and returns what follows it.
+    # Given `options`, that is the likeliest of them; with no `reply_start`, the likeliest whole reply.
+    reply_start: str = ""
+    options: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
 class Completion:
     text: str
-    ending: Literal["complete", "cut off", "refused"] = "complete"
+    # "too long" has no text: the prompt alone does not fit in a local model's context.
+    ending: Literal["complete", "cut off", "refused", "too long"] = "complete"
     input_tokens: int = 0
     output_tokens: int = 0
 

@@ -1,0 +1,31 @@
+"""Each pair's state, for stopping/pairs.html on a study's overview."""
+
+from typing import Any
+
+from annotation.rating.models import Study
+from evaluation.stopping.report import stopping_of
+from modeling.systems.names import system_names
+
+
+def stopping_context(study: Study) -> dict[str, Any]:
+    pairs = stopping_of(study).pairs
+    if not pairs:
+        return {}
+    names = system_names()
+    rows = [
+        {
+            "systems": [
+                names[source] for source in sorted(pair, key=lambda s: (s != study.against, names[s]))
+            ],
+            "leader": report.leader and names[report.leader],
+            "report": report,
+        }
+        for pair, report in pairs.items()
+    ]
+    return {
+        "stopping": {
+            "pairs": sorted(rows, key=lambda row: str(row["systems"])),
+            "saved": sum(report.saved_judgments for report in pairs.values()),
+            "planned": sum(report.planned_judgments for report in pairs.values()),
+        }
+    }

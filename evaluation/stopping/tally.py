@@ -1,0 +1,122 @@
+"""A pair's judgments, summed by case as the rule takes them."""
+
+from collections import defaultdict
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+
+from django.db.models import Q, QuerySet
+
+from annotation.rating.models import Item, Judgment, Purpose, Study
+from evaluation.stopping.models import Pair
+
+if TYPE_CHECKING:
+    from evaluation.stopping.rule import Outcome
+
+_POINTS = {"A": 1, "B": -1}
+
+
+@dataclass(slots=True)
+class Cluster:
+    rank: int
+    needed: int = 0  # Answers that people must give; a skip stands for one until another rater answers.
+    lacking: int = 0
+    margin: int = 0  # The first source's wins minus its losses.
+    begun: bool = False
+    identical_items: list[int] = field(default_factory=list)
+
+
+@dataclass
+class Tally:
+    pair: Pair
+    study: Study
+    clusters: dict[str, Cluster] = field(default_factory=dict)  # In the order of serving.
+    items: int = 0
+
+    @property
+    def imported(self) -> bool:
+        return self.pair.planned_cases is not None
+
+    @property
+    def planned_cases(self) -> int:
+        """Without the cases whose texts are all identical, which cannot favour either system."""
+        if self.pair.planned_cases is not None:
+            return self.pair.planned_cases
+        return sum(cluster.needed > 0 for cluster in self.clusters.values())
+
+    @property
+    def planned_judgments(self) -> int:
+        return self.pair.planned_judgments or self.items * self.study.raters_per_item
+
+    def finished(self) -> list[str]:
+        """Cases keep their places, so one that finishes late cannot rewrite an earlier look."""
+        if self.imported:
+            return [key for key in self.pair.finished if key in self.clusters]
+        done = {key: None for key, each in self.clusters.items() if each.needed and not each.lacking}
+        return list(dict.fromkeys([*(key for key in self.pair.finished if key in done), *done]))
+
+    def sequence(self) -> list[str]:
+        """The cases that the rule sees. Once the study is closed, the partly judged ones come last."""
+        if self.imported or self.study.status != Study.Status.CLOSED:
+            return self.finished()
+        return self.finished() + [key for key, each in self.clusters.items() if each.begun and each.lacking]
+
+    def outcome(self) -> "Outcome":
+        from evaluation.stopping.rule import decide
+
+        margins = [self.clusters[key].margin for key in self.sequence()]
+        return decide(margins, self.planned_cases)
+
+    def unreached_ties(self) -> list[int]:
+        """Identical items in the cases that serving has not reached. Counted, they would pull a rate to 50%."""
+        asked = [each for each in self.clusters.values() if each.needed]
+        if self.imported or all(each.begun for each in asked):
+            return []
+        reached = max((each.rank for each in asked if each.begun), default=-1)
+        unreached = (each for each in self.clusters.values() if each.rank > reached)
+        return [item for each in unreached for item in each.identical_items]
+
+
+def items_of(pair: Pair) -> QuerySet[Item]:
+    either_way = Q(source_a=pair.first, source_b=pair.second) | Q(source_a=pair.second, source_b=pair.first)
+    return Item.objects.filter(either_way, study_id=pair.study_id, purpose=Purpose.RESULT)
+
+
+def tally_pairs(study: Study, only: Pair | None = None) -> list[Tally]:
+    """Every pair's tally, or one's. A pair that has no row yet gets an unsaved one."""
+    answers = Judgment.objects.filter(
+        Q(enrolment=None) | Q(enrolment__exclusion_reason=""),
+        study=study,
+        judge="",
+        current=True,
+        purpose=Purpose.RESULT,
+        status__in=[Judgment.Status.VALID, Judgment.Status.SKIPPED],
+    )
+    if only:
+        items, pairs = items_of(only), [only]
+        answers = answers.filter(item__in=items)
+    else:
+        items, pairs = study.items.filter(purpose=Purpose.RESULT), list(Pair.objects.filter(study=study))
+    points: dict[int, list[int]] = defaultdict(list)
+    for item, swapped, choice in answers.values_list("item_id", "swapped", "values__choice"):
+        points[item].append(_POINTS.get(choice, 0) * (-1 if swapped else 1))
+
+    tallies = {(pair.first, pair.second): Tally(pair, study) for pair in pairs}
+    rows = items.order_by("rank", "pk").values_list(
+        "pk", "source_a", "source_b", "cluster", "rank", "identical"
+    )
+    for item, source_a, source_b, key, rank, identical in rows:
+        first, second = sorted((source_a, source_b))
+        if (first, second) not in tallies:
+            tallies[first, second] = Tally(Pair(study=study, first=first, second=second), study)
+        tally = tallies[first, second]
+        tally.items += 1
+        cluster = tally.clusters.get(key) or tally.clusters.setdefault(key, Cluster(rank))
+        if identical:
+            cluster.identical_items.append(item)
+            continue
+        given = points.get(item, [])
+        cluster.needed += study.raters_per_item
+        cluster.lacking += max(0, study.raters_per_item - len(given))
+        cluster.margin += sum(given) if source_a == first else -sum(given)
+        cluster.begun |= bool(given)
+    return list(tallies.values())

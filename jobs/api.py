@@ -1,0 +1,159 @@
+"""Starting, stopping and resuming jobs.
+
+A job's function is called as `function(context, **settings)` and returns a sentence that says what
+came of it. It may be called again after any failure, so it does only the work that is not yet stored.
+"""
+
+import hashlib
+import json
+import platform
+from contextlib import suppress
+from dataclasses import dataclass, field
+from functools import cache
+from importlib import metadata
+from typing import Any
+
+from django.db import transaction
+from django.db.models import F, QuerySet
+from django.utils import timezone
+
+from foundation.errors import UserError
+from jobs import queues
+from jobs.attempts import announce, claim, perform
+from jobs.context import Display, JobContext
+from jobs.models import ACTIVE, Job, Queue, Status
+
+RECORDED_PACKAGES = ("mmcsc", "django", "openai", "torch", "transformers", "peft", "accelerate")
+
+
+@dataclass(frozen=True)
+class Work:
+    function: str  # A dotted path, so that nothing heavy is imported until the job runs.
+    title: str
+    settings: dict[str, Any] = field(default_factory=dict)  # JSON, and never a secret.
+    queue: str = Queue.API
+    # Names what is being made. Unfinished work with this function and key is resumed if its settings
+    # are the same and replaced if not. By default, the settings are the key.
+    key: str = ""
+    spending_cap: float | None = None
+
+
+def submit(work: Work) -> Job:
+    """Queue the work for a worker. If it is already under way, that job goes on."""
+    job = _job_for(work)
+    if job.state != Status.RUNNING:
+        _queue(job)
+    return job
+
+
+def submit_or_run(work: Work) -> Job:
+    """For a request's quick work: queue it if a worker is alive, and otherwise do it now."""
+    if work.queue in (queues.live_queues() or ()):
+        return submit(work)
+    return _run_here(work)[0]
+
+
+def run(work: Work, display: Display | None = None) -> Job:
+    """Do the work in this process, taking it over from any other. Raises UserError unless it ends done."""
+    job, error = _run_here(work, display)
+    if job.status in ACTIVE:
+        raise UserError(f"Another process has taken over job {job.pk}.")
+    if job.status != Status.DONE:
+        raise UserError(job.message) from error
+    return job
+
+
+def run_command(work: Work, background: bool = False) -> Job:
+    """What a command does: queue the work, or run it with a progress bar, and print the outcome."""
+    if background:
+        job = submit(work)
+        print(f"Queued job {job.pk}: {job.title}")
+        if job.queue not in (queues.live_queues() or ()):
+            print("No worker is running. The job starts once `mmcsc serve` or `mmcsc worker` does.")
+        return job
+
+    from jobs.terminal import progress_bar
+
+    with progress_bar(work.title) as display:
+        job = run(work, display)
+    print(job.message or "Done.")
+    return job
+
+
+def jobs_of(function: str, key: str | None = None) -> QuerySet[Job]:
+    """Newest first."""
+    jobs = Job.objects.filter(function=function)
+    return jobs if key is None else jobs.filter(key=key)
+
+
+def cancel(job: Job, reason: str = "Cancelled. What was finished is kept.") -> None:
+    _stop(job, Status.CANCELLED, reason, (*ACTIVE, Status.PAUSED))
+
+
+def pause(job: Job) -> None:
+    _stop(job, Status.PAUSED, "Paused by an admin.", ACTIVE)
+
+
+def resume(job: Job) -> None:
+    newer = jobs_of(job.function, job.key).filter(pk__gt=job.pk).first()
+    if newer:
+        raise UserError(f"Job {newer.pk} has replaced this one.")
+    if job.can_resume:
+        _queue(job)
+
+
+def _stop(job: Job, status: Status, reason: str, statuses: tuple[Status, ...]) -> None:
+    stoppable = Job.objects.filter(pk=job.pk, status__in=statuses)
+    if stoppable.update(status=status, message=reason, finished_at=timezone.now()):
+        transaction.on_commit(lambda: announce(job.pk))
+    job.refresh_from_db()
+
+
+def _queue(job: Job) -> None:
+    # The new attempt number fences off an earlier attempt that has not yet seen that it must stop.
+    Job.objects.filter(pk=job.pk).exclude(status=Status.QUEUED).update(
+        status=Status.QUEUED, attempt=F("attempt") + 1, foreground=False, stalls=0, message="", finished_at=None
+    )
+    job.refresh_from_db()
+    transaction.on_commit(lambda: queues.send(job))
+
+
+def _run_here(work: Work, display: Display | None = None) -> tuple[Job, Exception | None]:
+    with transaction.atomic():  # No worker may see it queued in between.
+        job = claim(_job_for(work).pk, foreground=True)
+    assert job is not None
+    error = perform(JobContext(job, display))
+    return Job.objects.get(pk=job.pk), error
+
+
+@transaction.atomic
+def _job_for(work: Work) -> Job:
+    frozen = json.dumps(work.settings, sort_keys=True)
+    settings = json.loads(frozen)
+    key = work.key or hashlib.sha256(frozen.encode()).hexdigest()
+    latest = jobs_of(work.function, key).select_for_update().first()
+    if latest and latest.status != Status.DONE and latest.settings == settings:
+        if work.spending_cap is not None:
+            latest.spending_cap = work.spending_cap
+            latest.save(update_fields=["spending_cap"])
+        return latest
+    if latest:
+        cancel(latest, "Replaced by a job with other settings.")
+    return Job.objects.create(
+        function=work.function,
+        key=key,
+        title=work.title,
+        settings=settings,
+        versions=_versions(),
+        queue=work.queue,
+        spending_cap=work.spending_cap,
+    )
+
+
+@cache
+def _versions() -> dict[str, str]:
+    versions = {"python": platform.python_version()}
+    for package in RECORDED_PACKAGES:
+        with suppress(metadata.PackageNotFoundError):
+            versions[package] = metadata.version(package)
+    return versions

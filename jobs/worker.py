@@ -1,0 +1,126 @@
+"""The RQ worker. It forks a process for each job, which frees a model's memory when the job ends."""
+
+import logging
+import os
+import signal
+import threading
+import time
+from collections.abc import Sequence
+from contextlib import suppress
+from types import FrameType
+from typing import Any
+
+import django_rq
+import rq
+from django.db import Error as DatabaseError
+from django.db import connections
+from redis import RedisError
+from rq.serializers import JSONSerializer
+
+from jobs import queues
+from jobs.attempts import claim, interrupt, perform
+from jobs.context import JobContext
+from jobs.recovery import recover
+
+logger = logging.getLogger(__name__)
+
+BEAT_EVERY = 3  # Seconds.
+GRACE = 5  # Seconds for a job to store its calls in flight when its worker stops.
+NICENESS = 10  # Raters' requests come first.
+
+
+class Worker(rq.Worker):
+    was_told_to_stop = False
+    max_connection_wait_time = 2.0
+    _recovered_at = float("-inf")
+
+    @property
+    def dequeue_timeout(self) -> int:
+        return BEAT_EVERY
+
+    def heartbeat(self, *args: Any, **kwargs: Any) -> None:
+        super().heartbeat(*args, **kwargs)
+        if self.is_horse or time.monotonic() - self._recovered_at < BEAT_EVERY - 1:
+            return
+        self._recovered_at = time.monotonic()
+        for queue in self.queue_names():
+            self.connection.set(queues.presence_key(queue), self.name, ex=queues.PRESENCE_SECONDS)
+        try:
+            recover()
+        except DatabaseError as error:
+            logger.warning("The database did not answer: %s", error)
+        finally:
+            connections.close_all()  # A forked job must not share one.
+
+    def maintain_heartbeats(self, *args: Any, **kwargs: Any) -> None:
+        # A running job needs only the database, so it goes on while Redis is away.
+        with suppress(RedisError):
+            super().maintain_heartbeats(*args, **kwargs)
+
+    def handle_warm_shutdown_request(self) -> None:
+        """RQ would wait for the job, which may take hours. Another worker can resume it."""
+        self.was_told_to_stop = True
+        if self.horse_pid:
+            with suppress(ProcessLookupError):
+                os.kill(self.horse_pid, signal.SIGTERM)
+
+    def teardown(self) -> None:
+        with suppress(RedisError):
+            self.connection.delete(*map(queues.presence_key, self.queue_names()))
+            super().teardown()
+
+
+def serve(queue_names: Sequence[str]) -> None:
+    """Work until told to stop, starting afresh whenever Redis has been away."""
+    os.nice(NICENESS)
+    connections.close_all()
+    while True:
+        _wait_for_redis()
+        with suppress(RedisError):
+            worker = django_rq.get_worker(
+                *queue_names,
+                worker_class=Worker,
+                serializer=JSONSerializer,
+                job_monitoring_interval=BEAT_EVERY,
+            )
+            worker.work(logging_level="WARNING")
+            if worker.was_told_to_stop:
+                return
+        time.sleep(1)
+
+
+def _wait_for_redis() -> None:
+    signal.signal(signal.SIGTERM, signal.SIG_DFL)
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+    if not queues.redis_is_up():
+        logger.warning("Waiting for Redis. `mmcsc serve` starts one, and REDIS_URL names another.")
+    while not queues.redis_is_up():
+        time.sleep(1)
+
+
+def work_on(job_id: int) -> None:
+    """What RQ calls in the forked process."""
+    worker_pid = os.getppid()
+    job = claim(job_id, foreground=False)
+    if job is None:
+        return
+    context = JobContext(job)
+    told_to_stop = threading.Event()
+
+    def on_terminate(number: int, frame: FrameType | None) -> None:
+        told_to_stop.set()
+
+    def end_with_worker() -> None:
+        while not told_to_stop.wait(0.5) and os.getppid() == worker_pid:
+            pass
+        context.must_stop = True
+        time.sleep(GRACE)
+        try:
+            interrupt(context)
+        finally:
+            os.killpg(os.getpid(), signal.SIGKILL)  # RQ made this process the leader of its own group.
+
+    signal.signal(signal.SIGTERM, on_terminate)
+    threading.Thread(target=end_with_worker, daemon=True).start()
+    perform(context)
+    connections.close_all()

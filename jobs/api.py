@@ -112,7 +112,12 @@ def _stop(job: Job, status: Status, reason: str, statuses: tuple[Status, ...]) -
 def _queue(job: Job) -> None:
     # The new attempt number fences off an earlier attempt that has not yet seen that it must stop.
     Job.objects.filter(pk=job.pk).exclude(status=Status.QUEUED).update(
-        status=Status.QUEUED, attempt=F("attempt") + 1, foreground=False, stalls=0, message="", finished_at=None
+        status=Status.QUEUED,
+        attempt=F("attempt") + 1,
+        foreground=False,
+        stalls=0,
+        message="",
+        finished_at=None,
     )
     job.refresh_from_db()
     transaction.on_commit(lambda: queues.send(job))

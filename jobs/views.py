@@ -52,7 +52,9 @@ def progress(request: HttpRequest, job_id: int) -> HttpResponse:
         return HttpResponseClientRefresh()
     unattended = job.state != "running" and job.queue not in (queues.live_queues() or ())
     host_page = request.GET.get("next") or job.get_absolute_url()
-    return render(request, "jobs/progress.html", {"job": job, "unattended": unattended, "host_page": host_page})
+    return render(
+        request, "jobs/progress.html", {"job": job, "unattended": unattended, "host_page": host_page}
+    )
 
 
 def log(request: HttpRequest, job_id: int) -> HttpResponse:

@@ -98,6 +98,7 @@ class Item(models.Model):
     source_b = models.CharField(max_length=32, blank=True)
     rank = models.PositiveIntegerField(default=0, help_text="Its place in the order of serving")
     identical = models.BooleanField(default=False, help_text="Both texts read the same, so it is a tie")
+    withdrawn = models.BooleanField(default=False, help_text="No longer served")
     purpose = models.CharField(max_length=8, choices=Purpose, default=Purpose.RESULT)
     expected = models.JSONField(default=dict, help_text="A check's right answer, with source_a as A")
     feedback = models.TextField(blank=True)
@@ -137,12 +138,13 @@ class Enrolment(models.Model):
     consented_at = models.DateTimeField(null=True)
     platform_session = models.JSONField(default=dict, help_text="Empty unless they came by the open link")
     exclusion_reason = models.TextField(blank=True, help_text="Not empty: out of the results")
-    cursor = models.PositiveIntegerField(default=0, help_text="The highest rank claimed")
+    cursor = models.PositiveIntegerField(default=0, help_text="The rank of the last free slot claimed")
+    served = models.PositiveIntegerField(default=0, help_text="Slots claimed, practice aside")
     answered = models.PositiveIntegerField(default=0, help_text="Paid answers: all but practice")
     practised = models.PositiveIntegerField(default=0)
     practice_right = models.PositiveIntegerField(default=0)
     side_seed = models.CharField(max_length=32, default=new_token)
-    pairs_seen = models.JSONField(default=dict, help_text="Comparisons made, by pair of sources")
+    pairs_seen = models.JSONField(default=dict, help_text="Comparisons served, by pair of sources")
 
     class Meta:
         constraints = [models.UniqueConstraint("study", "rater", name="one_enrolment_per_rater")]
@@ -175,6 +177,8 @@ class Slot(models.Model):
             models.Index(fields=["study", "rank"], condition=Q(state="free"), name="slot_free"),
             # The expired slots.
             models.Index(fields=["study", "expires_at"], condition=Q(state="open"), name="slot_open"),
+            # The slot that an answer names.
+            models.Index(fields=["token"], condition=Q(token__gt=""), name="slot_token"),
         ]
         constraints = [
             models.UniqueConstraint("enrolment", condition=Q(state="open"), name="one_open_slot_per_rater"),
@@ -207,7 +211,9 @@ class Judgment(models.Model):
 
     study = models.ForeignKey(Study, models.CASCADE, related_name="judgments")
     item = models.ForeignKey(Item, models.CASCADE, related_name="judgments")
-    enrolment = models.ForeignKey(Enrolment, models.CASCADE, null=True, related_name="judgments")
+    enrolment = models.ForeignKey(
+        Enrolment, models.CASCADE, null=True, db_index=False, related_name="judgments"
+    )
     judge = models.CharField(max_length=200, blank=True, help_text="Empty for people")
     token = models.CharField(max_length=32, blank=True, help_text="The claim that it answers")
     purpose = models.CharField(max_length=8, choices=Purpose, default=Purpose.RESULT)
@@ -225,6 +231,8 @@ class Judgment(models.Model):
     objects = JudgmentQuerySet.as_manager()
 
     class Meta:
+        # Whether a rater has met an item.
+        indexes = [models.Index(fields=["enrolment", "item"], name="judgment_by_rater")]
         constraints = [
             # Imported votes have no token, and may repeat.
             models.UniqueConstraint(
@@ -233,9 +241,6 @@ class Judgment(models.Model):
                 "purpose",
                 condition=Q(current=True) & ~Q(token=""),
                 name="one_judgment_per_rater",
-            ),
-            models.UniqueConstraint(
-                "token", condition=Q(current=True) & ~Q(token=""), name="one_judgment_per_claim"
             ),
         ]
 

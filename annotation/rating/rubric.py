@@ -8,6 +8,7 @@ from foundation.errors import UserError
 
 Value = int | str
 CHOICE = "choice"
+TIE = "tie"
 THERAPY_CRITERIA = ("empathy", "coherence", "guidance")
 
 
@@ -69,6 +70,21 @@ class Rubric:
     def validate(self, answer: Mapping[str, object], has_image: bool) -> dict[str, Value]:
         """The one validator, for forms, spreadsheets and model judges."""
         return {each.name: each.read(answer.get(each.name)) for each in self.asked(has_image)}
+
+    @property
+    def wording(self) -> str:
+        """Every word of it that a rater reads."""
+        asked = (text for each in self.criteria for text in (each.label, each.question))
+        meanings = (option.meaning for each in self.criteria for option in each.options)
+        return "\n".join([self.instructions, *asked, *meanings])
+
+    def in_words(self, values: Mapping[str, Value]) -> list[str]:
+        return [
+            option.meaning if criterion.name == CHOICE else f"{criterion.label} {option.value}: {option.meaning}"
+            for criterion in self.criteria
+            for option in criterion.options
+            if values.get(criterion.name) == option.value
+        ]
 
     @property
     def derived_names(self) -> tuple[str, ...]:

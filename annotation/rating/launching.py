@@ -1,0 +1,52 @@
+"""Storing a study's items with their slots."""
+
+from collections.abc import Sequence
+
+from django.db import transaction
+from django.db.models import Exists, Max, OuterRef
+
+from annotation.corpus.models import Dataset
+from annotation.rating.models import Item, Judgment, Slot, Study
+from annotation.rating.ordering import sequential_order, spread_order
+from annotation.rating.planning import PlannedItem, eligible_cases, plan_items
+from annotation.rating.rubric import CHOICE, TIE
+from foundation.bulk import insert_rows
+
+
+def launch(study: Study, planned: Sequence[PlannedItem]) -> None:
+    rows = _ranked(study, planned)  # Before the transaction, during which raters wait.
+    with transaction.atomic():
+        study.save()
+        _store(study, rows)
+
+
+def admit_new_dialogues(dataset: Dataset, **_: object) -> None:
+    """Add the dataset's new cases to the studies that take them, after all their other items."""
+    following = dataset.studies.filter(takes_new_dialogues=True).exclude(status=Study.Status.CLOSED)
+    with transaction.atomic():
+        for study in following.select_for_update():
+            known = Item.objects.filter(study=study, case=OuterRef("pk"))
+            _store(study, _ranked(study, plan_items(study, eligible_cases(study).filter(~Exists(known)))))
+
+
+def _ranked(study: Study, planned: Sequence[PlannedItem]) -> list[tuple[object, ...]]:
+    arrange = sequential_order if study.stop_early else spread_order
+    rank, rows = study.last_rank, []
+    for item in arrange(planned, study.seed + study.last_rank):
+        # An identical pair is never served, so it shares the rank before it and keeps its place in the order.
+        rank += not item.identical
+        rows.append((*item, rank))
+    study.last_rank = rank
+    return rows
+
+
+def _store(study: Study, rows: Sequence[tuple[object, ...]]) -> None:
+    last_known = study.items.aggregate(last=Max("pk", default=0))["last"]
+    insert_rows(Item, (*PlannedItem._fields, "rank"), rows, study=study)
+    added = list(study.items.filter(pk__gt=last_known).order_by("pk").values_list("pk", "rank", "identical"))
+    overlap = range(study.raters_per_item)
+    slots = ((pk, rank) for pk, rank, identical in added if not identical for _ in overlap)
+    insert_rows(Slot, ("item_id", "rank"), slots, study=study)
+    ties = ((pk,) for pk, _, identical in added if identical for _ in overlap)
+    insert_rows(Judgment, ("item_id",), ties, study=study, status=Judgment.Status.IDENTICAL, values={CHOICE: TIE})
+    study.save(update_fields=["last_rank"])

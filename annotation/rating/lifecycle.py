@@ -1,0 +1,29 @@
+"""Pausing, closing and deleting a study."""
+
+from django.db import transaction
+
+from annotation.rating.launching import admit_new_dialogues
+from annotation.rating.models import Judgment, Study
+from foundation import audit
+from foundation.errors import UserError
+
+
+@transaction.atomic
+def set_status(study: Study, status: str, actor: str) -> None:
+    study.status = status
+    study.save(update_fields=["status"])
+    audit.record(actor, f"set a study to {status}", study)
+    if study.dataset and study.takes_new_dialogues:
+        admit_new_dialogues(study.dataset)  # Those that arrived while it was closed.
+
+
+def is_untouched(study: Study) -> bool:
+    return not study.judgments.exclude(status=Judgment.Status.IDENTICAL).exists()
+
+
+@transaction.atomic
+def delete_untouched(study: Study, actor: str) -> None:
+    if not is_untouched(study):
+        raise UserError(f"“{study}” has judgments, and those are never deleted. Close it instead.")
+    audit.record(actor, "deleted a study without judgments", study)
+    study.delete()

@@ -1,0 +1,79 @@
+"""A rater's sign-in: a cookie for one enrolment's addresses, derived from the invite.
+
+These pages need no CSRF token. Each form carries a secret of its own, an invite's or a slot's.
+"""
+
+import hashlib
+import hmac
+from collections.abc import Callable
+from functools import wraps
+from typing import Any
+
+from django.conf import settings
+from django.contrib.auth.decorators import login_not_required
+from django.db import transaction
+from django.http import HttpRequest, HttpResponse, HttpResponseBase, HttpResponseRedirect
+from django.template.loader import render_to_string
+from django.urls import reverse
+from django.utils import timezone
+from django.views.decorators.csrf import csrf_exempt
+
+from annotation.rating.models import Enrolment, Study
+
+COOKIE = "rater"
+COOKIE_SECONDS = 30 * 24 * 3600
+View = Callable[..., HttpResponseBase]
+
+
+class SignedOut(Exception):
+    pass
+
+
+def rater_page(template: str, context: dict[str, Any], status: int = 200) -> HttpResponse:
+    """Rendered without the request, so that a template can reach only the plain values given to it."""
+    response = HttpResponse(render_to_string(f"rater/{template}.html", context), status=status)
+    response["Cache-Control"] = "no-store"
+    return response
+
+
+def for_raters(view: View) -> View:
+    @login_not_required
+    @csrf_exempt
+    @wraps(view)
+    def guarded(request: HttpRequest, **parts: str) -> HttpResponseBase:
+        try:
+            return view(request, **parts)
+        except SignedOut:
+            return rater_page("signed_out", {"unsent": request.POST.dict()}, status=403)
+
+    return guarded
+
+
+def signed_in(request: HttpRequest, handle: str) -> Enrolment:
+    """Inside a transaction it also locks the row, so that one rater's requests take turns."""
+    connection = transaction.get_connection()
+    lock = " FOR UPDATE" if connection.in_atomic_block and connection.features.has_select_for_update else ""
+    found = Enrolment.objects.raw(f"SELECT * FROM rating_enrolment WHERE handle = %s{lock}", [handle])
+    enrolment = next(iter(found), None)
+    shown = request.COOKIES.get(COOKIE, "").encode()
+    if enrolment is None or enrolment.revoked or not hmac.compare_digest(shown, _proof(enrolment).encode()):
+        raise SignedOut
+    enrolment.study = Study.objects.raw("SELECT * FROM rating_study WHERE id = %s", [enrolment.study_id])[0]
+    return enrolment
+
+
+def sign_in(enrolment: Enrolment) -> HttpResponse:
+    """Record the consent, and go on to the first item."""
+    Enrolment.objects.filter(pk=enrolment.pk, consented_at=None).update(consented_at=timezone.now())
+    home = reverse("rating:rate", args=[enrolment.handle])
+    response = HttpResponseRedirect(home, status=303)
+    set_private_cookie(response, COOKIE, _proof(enrolment), home)
+    return response
+
+
+def set_private_cookie(response: HttpResponse, name: str, value: str, path: str) -> None:
+    response.set_cookie(name, value, COOKIE_SECONDS, path=path, secure=settings.HTTPS, httponly=True, samesite="Lax")
+
+
+def _proof(enrolment: Enrolment) -> str:
+    return hashlib.sha256(enrolment.invite_token.encode()).hexdigest()

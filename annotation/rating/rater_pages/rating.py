@@ -1,0 +1,147 @@
+"""The rating page. An answer's response is the next item, so each takes one round trip."""
+
+from typing import Any
+
+from django.core.files.storage import default_storage
+from django.db import transaction
+from django.http import FileResponse, Http404, HttpRequest, HttpResponse, HttpResponseRedirect
+from django.views.decorators.http import require_http_methods, require_safe
+
+from annotation.corpus.models import Face
+from annotation.rating import crowd, slots
+from annotation.rating.answers import Answer, Outcome, current_judgment, is_as_expected, submit
+from annotation.rating.models import Enrolment, Item, Purpose, Slot
+from annotation.rating.pay import earned, money
+from annotation.rating.presentation import present
+from annotation.rating.rater_pages.access import for_raters, rater_page, signed_in
+from annotation.rating.rater_pages.screen import NO_ANSWER, item_context, read_answer
+from annotation.rating.rubric import InvalidAnswer
+from annotation.rating.serving import Halt, most_left, next_step, save_counters
+from annotation.rating.slots import Claim
+
+RECEIPTS = {
+    Outcome.SAVED: "Saved",
+    Outcome.ALREADY_SAVED: "Saved",
+    Outcome.CHANGED: "Change saved",
+    Outcome.SKIPPED: "Skipped",
+}
+WARNINGS = {
+    Outcome.FIRST_KEPT: "You had already answered that item, and your first answer stands. Use Back to change it.",
+    Outcome.LOST: "Your last answer was not counted: that item was skipped, or went to another rater while you were away.",
+    Outcome.REFUSED: "Your last answer was not saved, because this study takes no more answers from you.",
+}
+
+
+@for_raters
+@require_http_methods(["GET", "POST"])
+def rate(request: HttpRequest, handle: str) -> HttpResponse:
+    posted = request.POST.dict()  # Read before the transaction: a slow connection must not hold it.
+    token = posted.get("token", "").replace("\0", "")
+    answer = read_answer(posted)
+    outcome = None
+    try:
+        with transaction.atomic():
+            enrolment = signed_in(request, handle)
+            was_practising = not enrolment.served
+            if request.method == "POST":
+                outcome = submit(enrolment, token, answer, may_change="change" in posted)
+            practice = slots.claim_by_token(enrolment, token) if outcome in RECEIPTS and was_practising else None
+            if practice:
+                save_counters(enrolment)
+            step = practice or next_step(enrolment)
+    except InvalidAnswer as error:
+        if refused := slots.claim_by_token(enrolment, token):
+            context = {"warning": f"Not saved. {error}", "changing": "change" in posted}
+            return _item_page(enrolment, refused, context, answer, status=400)
+        raise
+    if practice:
+        return _feedback_page(enrolment, practice)
+    news = {"receipt": RECEIPTS.get(outcome, ""), "warning": WARNINGS.get(outcome, "")} if outcome else {}
+    return _halt_page(enrolment, step, news) if isinstance(step, Halt) else _item_page(enrolment, step, news)
+
+
+@for_raters
+@require_safe
+def back(request: HttpRequest, handle: str) -> HttpResponse:
+    """The last answered item, or the one before `?before=`, ready to be changed."""
+    enrolment = signed_in(request, handle)
+    answered = enrolment.slots.filter(state=Slot.State.DONE).exclude(purpose=Purpose.PRACTICE)
+    if later := slots.claim_by_token(enrolment, request.GET.get("before", "").replace("\0", "")):
+        answered = answered.filter(shown_at__lt=later.shown_at)
+    tokens = list(answered.order_by("-shown_at").values_list("token", flat=True)[:2])
+    claim = slots.claim_by_token(enrolment, tokens[0]) if tokens else None
+    if claim is None:
+        return HttpResponseRedirect(_home(enrolment))
+    judgment = current_judgment(enrolment, claim)
+    flags = (judgment.unsafe_a, judgment.unsafe_b)[:: -1 if claim.swapped else 1]
+    context = {"changing": True, "can_go_back": len(tokens) > 1}
+    return _item_page(enrolment, claim, context, Answer(judgment.values, judgment.comment, *flags))
+
+
+@for_raters
+@require_safe
+def face(request: HttpRequest, handle: str, token: str) -> FileResponse:
+    claim = slots.claim_by_token(signed_in(request, handle), token)
+    if not (claim and claim.has_face):
+        raise Http404
+    response = face_response(claim.case_id)
+    response["Cache-Control"] = "private, max-age=3600"
+    return response
+
+
+def face_response(case_id: int) -> FileResponse:
+    stored = Face.objects.values_list("image", flat=True).get(cases=case_id)
+    return FileResponse(default_storage.open(stored), content_type="image/jpeg", filename="face.jpg")
+
+
+def _home(enrolment: Enrolment) -> str:
+    return f"/rate/{enrolment.handle}/"
+
+
+def _standing(enrolment: Enrolment) -> dict[str, Any]:
+    study = enrolment.study
+    return {
+        "home": _home(enrolment),
+        "answered": enrolment.answered,
+        "can_go_back": enrolment.answered > 0,
+        "earned": money(earned(enrolment), study.currency) if study.pay_rate else "",
+    }
+
+
+def _item_page(
+    enrolment: Enrolment, claim: Claim, extra: dict[str, Any], answer: Answer = NO_ANSWER, status: int = 200
+) -> HttpResponse:
+    left = most_left(enrolment)
+    context = {
+        **item_context(enrolment.study, present(claim).on_sides(claim.swapped), answer),
+        **_standing(enrolment),
+        "token": claim.token,
+        "face_address": f"{_home(enrolment)}face/{claim.token}/",
+        "left": left,
+        "total": enrolment.answered + left,
+    }
+    if claim.purpose == Purpose.PRACTICE:
+        number = enrolment.practised + (claim.state != Slot.State.DONE)
+        context["practice"] = f"Practice {number} of {enrolment.study.practice_count}"
+    return rater_page("item", context | extra, status)
+
+
+def _feedback_page(enrolment: Enrolment, claim: Claim) -> HttpResponse:
+    item, values = Item.objects.get(pk=claim.item_id), current_judgment(enrolment, claim).values
+    feedback = {
+        "right": is_as_expected(values, claim.swapped, item.expected),
+        "expected": enrolment.study.rubric.in_words(item.expected),
+        "given": enrolment.study.rubric.in_words({name: values[name] for name in item.expected}),
+        "text": item.feedback,
+    }
+    return _item_page(enrolment, claim, {"feedback": feedback})
+
+
+def _halt_page(enrolment: Enrolment, halt: Halt, extra: dict[str, Any]) -> HttpResponse:
+    study = enrolment.study
+    context = {**_standing(enrolment), "halt": halt.value, **extra}
+    # A participant whose work ran out, for whatever reason, must still be able to claim their pay.
+    finished = halt == Halt.DONE or (enrolment.answered and halt in (Halt.HELD, Halt.CLOSED))
+    if finished and study.completion_code and enrolment.platform_session:
+        context |= {"completion_code": study.completion_code, "completion_link": crowd.completion_link(study)}
+    return rater_page("halt", context)

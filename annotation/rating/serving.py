@@ -1,0 +1,129 @@
+"""What a rater is shown next. The server alone decides."""
+
+import json
+import random
+from enum import StrEnum
+
+from django.db.models import Exists, OuterRef
+
+from annotation.rating import slots
+from annotation.rating.models import Enrolment, Judgment, Purpose, Slot, Study
+from annotation.rating.slots import Claim
+from foundation.sql import run_sql
+
+# A repeat comes at least this many answers after its original, which must have left short-term memory.
+REPEAT_DISTANCE = 10
+
+
+class Halt(StrEnum):
+    DONE = "done"
+    HELD = "held"
+    PAUSED = "paused"
+    CLOSED = "closed"
+    NOT_PASSED = "not passed"
+    DISMISSED = "dismissed"
+
+
+def next_step(enrolment: Enrolment) -> Claim | Halt:
+    """Call it in a transaction that has locked `enrolment`. It stores the enrolment's counters."""
+    step = barrier(enrolment) or _next_claim(enrolment)
+    save_counters(enrolment)
+    return step
+
+
+def barrier(enrolment: Enrolment) -> Halt | None:
+    study = enrolment.study
+    if study.status != Study.Status.OPEN:
+        return Halt(study.status)
+    if enrolment.exclusion_reason:
+        return Halt.DISMISSED
+    # Somebody who is already at work is not tested on practice items added since.
+    tested = enrolment.practised and not enrolment.served and not needs_practice(enrolment)
+    if tested and 100 * enrolment.practice_right < (study.pass_mark or 0) * enrolment.practised:
+        return Halt.NOT_PASSED
+    return None
+
+
+def needs_practice(enrolment: Enrolment) -> bool:
+    return not enrolment.served and enrolment.practised < enrolment.study.practice_count
+
+
+def _next_claim(enrolment: Enrolment) -> Claim | Halt:
+    if claim := slots.open_claim(enrolment):
+        slots.renew(claim)
+        return claim
+    if needs_practice(enrolment) and (claim := _unseen_check(enrolment, Purpose.PRACTICE, Slot.State.OPEN)):
+        return claim
+    cap = enrolment.study.max_items_each
+    if cap and enrolment.answered >= cap:
+        return Halt.DONE
+    claim = claim_work(enrolment, Slot.State.OPEN) or slots.sheet_claim(enrolment)
+    return claim or (Halt.HELD if slots.held_by_others(enrolment) else Halt.DONE)
+
+
+def claim_work(enrolment: Enrolment, state: str) -> Claim | None:
+    """A paid item: now and then a gold one or a repeat, otherwise one from the pool."""
+    study = enrolment.study
+    if _is_due(enrolment, Purpose.GOLD, study.gold_every) and (
+        claim := _unseen_check(enrolment, Purpose.GOLD, state)
+    ):
+        return claim
+    if _is_due(enrolment, Purpose.REPEAT, study.repeat_every) and (claim := _repeat(enrolment, state)):
+        return claim
+    return slots.claim_from_pool(enrolment, state)
+
+
+def _is_due(enrolment: Enrolment, purpose: str, every: int | None) -> bool:
+    """Once in `every` items, at a place that the rater cannot foresee."""
+    if not every:
+        return False
+    block, place = divmod(enrolment.served, every)
+    return random.Random(f"{enrolment.side_seed}:{purpose}:{block}").randrange(every) == place
+
+
+def _unseen_check(enrolment: Enrolment, purpose: str, state: str) -> Claim | None:
+    met = Judgment.objects.filter(enrolment=enrolment, item=OuterRef("pk"))
+    held = enrolment.slots.filter(item=OuterRef("pk"))
+    checks = enrolment.study.items.exclude(purpose=Purpose.RESULT).filter(purpose=purpose)
+    item_id = min(checks.filter(~Exists(met), ~Exists(held)).values_list("pk", flat=True), default=None)
+    if item_id is None:
+        return None
+    # Feedback speaks of A and B, so a practice item keeps the sides that its author saw.
+    return slots.claim_check(enrolment, item_id, purpose, state, False if purpose == Purpose.PRACTICE else None)
+
+
+def _repeat(enrolment: Enrolment, state: str) -> Claim | None:
+    repeated = enrolment.slots.filter(item=OuterRef("item"), purpose=Purpose.REPEAT)
+    skipped = enrolment.judgments.filter(item=OuterRef("item"), purpose=Purpose.REPEAT)
+    answered = enrolment.slots.filter(state=Slot.State.DONE, purpose=Purpose.RESULT)
+    originals = answered.filter(~Exists(repeated), ~Exists(skipped)).order_by("-shown_at")
+    earlier = originals.values_list("item_id", "swapped", "item__source_b")[REPEAT_DISTANCE:][:REPEAT_DISTANCE]
+    if not earlier:
+        return None
+    item_id, swapped, source_b = random.Random(f"{enrolment.side_seed}:{enrolment.served}").choice(earlier)
+    # On the other sides, so that always pressing one key is not consistent.
+    return slots.claim_check(enrolment, item_id, Purpose.REPEAT, state, bool(source_b) and not swapped)
+
+
+def save_counters(enrolment: Enrolment) -> None:
+    run_sql(
+        """UPDATE rating_enrolment SET "cursor" = %s, served = %s, answered = %s, practised = %s,
+           practice_right = %s, pairs_seen = %s WHERE id = %s""",
+        [
+            enrolment.cursor,
+            enrolment.served,
+            enrolment.answered,
+            enrolment.practised,
+            enrolment.practice_right,
+            json.dumps(enrolment.pairs_seen),
+            enrolment.pk,
+        ],
+    )
+
+
+def most_left(enrolment: Enrolment) -> int:
+    """A ceiling on the rater's remaining items, the one on screen included, that needs no counting."""
+    study = enrolment.study
+    check_share = sum(1 / every for every in (study.gold_every, study.repeat_every) if every)
+    left = round((study.last_rank - enrolment.cursor) * (1 + check_share)) + 1
+    return max(1, min(left, study.max_items_each - enrolment.answered)) if study.max_items_each else left

@@ -1,0 +1,142 @@
+"""Leasing slots. Callers hold a transaction and the rater's row; unique constraints have the last word.
+
+States are literals in the SQL so that the partial indexes apply.
+"""
+
+import time
+from typing import NamedTuple
+
+from django.db import connection
+from django.db.models import QuerySet
+
+from annotation.rating.models import Enrolment, Item, Purpose, Slot
+from annotation.rating.sides import draw_sides
+from foundation.sql import run_sql
+from foundation.tokens import new_token
+
+LEASE_SECONDS = 30 * 60
+
+
+class Claim(NamedTuple):
+    """A slot in a rater's hands, with what is needed of its item."""
+
+    slot_id: int
+    item_id: int
+    rank: int
+    purpose: str
+    state: str
+    token: str
+    swapped: bool
+    shown_at: float
+    case_id: int
+    stage: int | None
+    source_a: str
+    source_b: str
+    has_face: bool
+
+
+_CLAIMS = """
+    SELECT s.id, s.item_id, s.rank, s.purpose, s.state, s.token, s.swapped, s.shown_at,
+           i.case_id, i.stage, i.source_a, i.source_b,
+           (SELECT c.face_id IS NOT NULL FROM corpus_case c WHERE c.id = i.case_id)
+    FROM rating_slot s JOIN rating_item i ON i.id = s.item_id WHERE """
+_NEW_TO_RATER = """s.study_id = %(study)s AND NOT i.withdrawn
+    AND NOT EXISTS (SELECT 1 FROM rating_judgment j WHERE j.enrolment_id = %(rater)s AND j.item_id = s.item_id)
+    AND NOT EXISTS (SELECT 1 FROM rating_slot own WHERE own.enrolment_id = %(rater)s AND own.item_id = s.item_id)"""
+_EXPIRED = f"s.state = 'open' AND s.expires_at < %(now)s AND {_NEW_TO_RATER} ORDER BY s.expires_at"
+_FREE = f"s.state = 'free' AND s.rank > %(cursor)s AND {_NEW_TO_RATER} ORDER BY s.rank"
+
+
+def _first(condition: str, params: dict[str, object], lock: str = "") -> Claim | None:
+    # SQLite has one writer at a time, so it needs no row locks.
+    lock = lock if connection.features.has_select_for_update else ""
+    rows = run_sql(f"{_CLAIMS} {condition} LIMIT 1 {lock}", params)
+    return Claim(*rows[0]) if rows else None
+
+
+def open_claim(enrolment: Enrolment) -> Claim | None:
+    return _first("s.state = 'open' AND s.enrolment_id = %(rater)s", {"rater": enrolment.pk}, "FOR UPDATE OF s")
+
+
+def sheet_claim(enrolment: Enrolment) -> Claim | None:
+    condition = "s.state = 'on sheet' AND s.enrolment_id = %(rater)s ORDER BY s.shown_at"
+    return _first(condition, {"rater": enrolment.pk})
+
+
+def claim_by_token(enrolment: Enrolment, token: str) -> Claim | None:
+    """In any state. None once the slot has gone to somebody else."""
+    condition = "s.token = %(token)s AND s.token > '' AND s.enrolment_id = %(rater)s"
+    return _first(condition, {"token": token, "rater": enrolment.pk}, "FOR UPDATE OF s")
+
+
+def claim_from_pool(enrolment: Enrolment, state: str) -> Claim | None:
+    """An expired slot, or else the first free one past the rater's cursor."""
+    params = {"study": enrolment.study_id, "rater": enrolment.pk, "now": time.time(), "cursor": enrolment.cursor}
+    lock = "FOR UPDATE OF s SKIP LOCKED"
+    found = (
+        _first(_EXPIRED, params, lock)
+        or _first(_FREE, params, lock)
+        # Slots can come free behind a cursor: reinstated ones, and those whose claim was rolled back.
+        or _first(_FREE, params | {"cursor": 0}, lock)
+    )
+    if found and found.state == Slot.State.FREE:
+        enrolment.cursor = found.rank
+    return found and _take(enrolment, found, state)
+
+
+def claim_check(enrolment: Enrolment, item_id: int, purpose: str, state: str, swapped: bool | None) -> Claim:
+    """A slot of the rater's own, outside the item's overlap."""
+    slot = Slot.objects.create(study_id=enrolment.study_id, item_id=item_id, rank=0, purpose=purpose)
+    found = _first("s.id = %(slot)s", {"slot": slot.pk})
+    assert found
+    return _take(enrolment, found, state, swapped)
+
+
+def _take(enrolment: Enrolment, found: Claim, state: str, swapped: bool | None = None) -> Claim:
+    if swapped is None:
+        swapped = draw_sides(enrolment, found.source_a, found.source_b)
+    claim = found._replace(state=state, token=new_token(), swapped=swapped, shown_at=time.time())
+    run_sql(
+        """UPDATE rating_slot SET state = %s, enrolment_id = %s, token = %s, swapped = %s, shown_at = %s,
+           expires_at = %s WHERE id = %s""",
+        [state, enrolment.pk, claim.token, swapped, claim.shown_at, _expiry(claim), claim.slot_id],
+    )
+    enrolment.served += claim.purpose != Purpose.PRACTICE
+    return claim
+
+
+def _expiry(claim: Claim) -> float | None:
+    shared = claim.purpose == Purpose.RESULT and claim.state == Slot.State.OPEN
+    return time.time() + LEASE_SECONDS if shared else None
+
+
+def renew(claim: Claim) -> None:
+    """The item is on the rater's screen again, so its lease and its clock start over."""
+    Slot.objects.filter(pk=claim.slot_id).update(shown_at=time.time(), expires_at=_expiry(claim))
+
+
+def finish(claim: Claim) -> None:
+    run_sql("UPDATE rating_slot SET state = 'done' WHERE id = %s", [claim.slot_id])
+
+
+def release(slots: QuerySet[Slot]) -> None:
+    """Expire slots, which puts them first in line for other raters."""
+    slots.exclude(purpose=Purpose.RESULT).exclude(state=Slot.State.DONE).delete()
+    slots.filter(purpose=Purpose.RESULT).update(state=Slot.State.OPEN, enrolment=None, token="", expires_at=0)
+
+
+def held_by_others(enrolment: Enrolment) -> bool:
+    """Whether an item that this rater could take is on somebody else's screen."""
+    condition = f"s.state = 'open' AND s.expires_at IS NOT NULL AND {_NEW_TO_RATER}"
+    return _first(condition, {"study": enrolment.study_id, "rater": enrolment.pk}) is not None
+
+
+def withdraw(items: QuerySet[Item]) -> None:
+    """Stop serving items. One that is on a rater's screen or sheet can still be answered."""
+    Slot.objects.filter(item__in=items, state=Slot.State.FREE).update(state=Slot.State.WITHDRAWN)
+    items.update(withdrawn=True)
+
+
+def reinstate(items: QuerySet[Item]) -> None:
+    Slot.objects.filter(item__in=items, state=Slot.State.WITHDRAWN).update(state=Slot.State.FREE)
+    items.update(withdrawn=False)

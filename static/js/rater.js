@@ -1,0 +1,130 @@
+// Keys, and sending an answer until the server has it. The pages work as plain forms without this.
+
+const REQUEST_TIMEOUT_MS = 20_000;
+const LONGEST_PAUSE_MS = 5000;
+const CHECK_AGAIN_MS = 30_000;
+const SCROLL_STEP = 120;
+const NOT_SAVED = {
+  unreachable: "Not saved yet: the server cannot be reached. Keep this page open, and your answer will be sent again by itself.",
+  signedOut: "Not saved yet: you are signed out. Open your invite link in another tab and press Continue. Your answer will then be sent from here.",
+};
+
+const find = (selector) => document.querySelector(selector);
+const findAll = (selector) => [...document.querySelectorAll(selector)];
+const usesKeys = () => localStorage.getItem("keys") !== "off";
+let unsent = null;
+let wake = () => {};
+
+function warn(text) {
+  find("#receipt").textContent = "";
+  const warning = find("#warning");
+  if (warning.textContent !== text) warning.textContent = text;
+  warning.hidden = false;
+}
+
+function show(html) {
+  const next = new DOMParser().parseFromString(html, "text/html");
+  document.title = next.title;
+  document.body.replaceWith(next.body);
+  scrollTo(0, 0);
+  prepare();
+}
+
+function prepare() {
+  markActive(findAll(".question").find((question) => !question.querySelector(":checked")) ?? find(".question"));
+  if (find("#use-keys")) find("#use-keys").checked = usesKeys();
+  find("#sensitive [autofocus]")?.focus();
+}
+
+function markActive(active) {
+  for (const question of findAll(".question")) question.classList.toggle("active", question === active);
+}
+
+async function deliver(address, body) {
+  // The first answer that the server gets is the one that it keeps, so the page must not offer another.
+  for (const control of find("#rating").elements) control.disabled = true;
+  unsent = body;
+  find("#receipt").textContent = "Sending…";
+  for (let pause = 500; ; pause = Math.min(pause * 2, LONGEST_PAUSE_MS)) {
+    let trouble = NOT_SAVED.unreachable;
+    try {
+      const response = await fetch(address, { method: "POST", body, signal: AbortSignal.timeout(REQUEST_TIMEOUT_MS) });
+      const html = await response.text();
+      // A hotel's or a proxy's page is not ours, whatever its status.
+      if ([200, 400].includes(response.status) && html.includes("js/rater.")) {
+        unsent = null;
+        history.replaceState(null, "", address);
+        return show(html);
+      }
+      if (response.status === 403) trouble = NOT_SAVED.signedOut;
+    } catch {
+      // Offline or timed out: try again.
+    }
+    warn(trouble);
+    await new Promise((resolve) => {
+      wake = resolve;
+      setTimeout(resolve, pause);
+    });
+  }
+}
+
+document.addEventListener("submit", (event) => {
+  const form = event.target;
+  if (form.id !== "rating") return;
+  event.preventDefault();
+  if (unsent || "preview" in form.dataset) return;
+  const body = new URLSearchParams(new FormData(form, event.submitter));
+  for (const button of findAll(".choices button")) button.ariaPressed = button === event.submitter;
+  find("#sensitive[open] h2")?.after(find("#warning"));
+  deliver(form.getAttribute("action"), body);
+});
+
+// The second click of a double click would land on the next item.
+document.addEventListener("click", (event) => {
+  if (event.detail > 1 && event.target.closest("#rating button")) event.preventDefault();
+});
+
+document.addEventListener("change", ({ target }) => {
+  if (target.id === "use-keys") localStorage.setItem("keys", target.checked ? "on" : "off");
+  const question = target.closest(".question");
+  if (question) markActive(question.nextElementSibling);
+});
+
+function press(key) {
+  const questions = findAll(".question");
+  const active = find(".question.active");
+  if (/^\d$/.test(key)) return active?.querySelector(`[data-digit="${key}"]`)?.click();
+  if (key === "backspace") return markActive(active ? questions[Math.max(0, questions.indexOf(active) - 1)] : questions.at(-1));
+  const control = findAll("[data-key]").find(({ dataset }) => dataset.key === key);
+  if (control?.matches("textarea")) control.focus();
+  else control?.click();
+}
+
+document.addEventListener("keydown", (event) => {
+  const { target } = event;
+  const key = event.key.toLowerCase();
+  if (target.matches("textarea")) return key === "escape" && target.blur();
+  if (event.ctrlKey || event.metaKey || event.altKey || !find("#rating, [data-key]")) return;
+  if (["arrowup", "arrowdown"].includes(key) && target === document.body) {
+    const panes = find(".history") ? [find(".history")] : findAll(".scroller");
+    return panes.forEach((pane) => pane.scrollBy(0, key === "arrowup" ? -SCROLL_STEP : SCROLL_STEP));
+  }
+  if (!(key.length === 1 || key === "enter" || key === "backspace") || key === " ") return;
+  if (event.repeat || unsent) return event.preventDefault();
+  if (key === "enter" && target.matches("a, button")) return;
+  if (key === "enter") event.preventDefault();  // From a checkbox it would press the form's first button.
+  if (find("#help:popover-open") || (find("#sensitive[open]") && key !== "s")) return;
+  if (key !== "enter" && !usesKeys()) return;
+  event.preventDefault();
+  const wasActive = find(".question.active");
+  press(key);
+  // Choosing again what is already chosen raises no change event.
+  if (wasActive?.querySelector(":checked")?.dataset.digit === key) markActive(wasActive.nextElementSibling);
+});
+
+addEventListener("online", () => wake());
+addEventListener("focus", () => wake());
+addEventListener("beforeunload", (event) => unsent && event.preventDefault());
+// A hidden tab must not take an item that nobody is there to rate.
+setInterval(() => document.hidden || find("#check-again")?.click(), CHECK_AGAIN_MS);
+prepare();

@@ -9,12 +9,14 @@ from collections import Counter
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
 from itertools import islice
+from typing import IO
 
 from foundation.errors import UserError
 from foundation.tables.formulas import unguard
 from foundation.tables.read_records import (
     MAX_FILE_BYTES,
     MAX_VALUES,
+    MEGABYTE,
     Records,
     Unreadable,
     as_text,
@@ -44,6 +46,17 @@ def read_delimited(text: str, expected: Collection[str]) -> Records:
         io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=padded, strict=True
     )
     return _records(_unguarded(rows), header_row)
+
+
+def stream_rows(file: IO[bytes]) -> Iterator[list[str]]:
+    """The filled rows of a list of files, which may be too large to hold and has no line end in a cell."""
+    text = io.TextIOWrapper(file, "utf-8-sig", errors="replace")
+    separator = ""
+    while line := text.readline(MEGABYTE):
+        separator = separator or next((each for each in SEPARATORS if each in line), "")
+        cells = next(csv.reader([line], delimiter=separator or ","))
+        if any(map(str.strip, cells)):
+            yield cells
 
 
 def _unguarded(rows: Iterable[list[str]]) -> Iterator[list[str]]:

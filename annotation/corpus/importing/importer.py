@@ -66,8 +66,8 @@ def read_for(importer: Importer, file: IO[bytes], name: str, chosen: Mapping[str
 
 def match_columns(importer: Importer, records: Records, chosen: Mapping[str, str]) -> dict[str, str]:
     """Each field's column. A field that `chosen` gives an empty column has none."""
-    fields = {field.name: field for field in importer.fields_for(records.columns)}
     columns = {column_name(field): column_name(column) for field, column in chosen.items()}
+    fields = {field.name: field for field in importer.fields_for([*records.columns, *columns])}
     for name, column in columns.items():
         if name not in fields:
             raise UserError(f"There is no field {name!r}. The fields are: {', '.join(fields)}.")

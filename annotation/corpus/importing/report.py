@@ -9,6 +9,8 @@ BAD_ROWS_LISTED = 1000
 
 
 class Fault(NamedTuple):
+    """A bad file has the number 0, and its path for a field."""
+
     number: int
     field: str
     cause: str
@@ -22,18 +24,23 @@ class Report:
     known: int = 0
     stored: bool = False
     faults: list[Fault] = field(default_factory=list)
+    more_faults: int = 0
     notes: list[str] = field(default_factory=list)
 
     def reject(self, number: int, field: str, cause: str) -> None:
         self.faults.append(Fault(number, field, cause))
 
+    @property
+    def bad(self) -> str:
+        return counted(len(self.faults) + self.more_faults, f"bad {self.unit}")
+
     def fault_lines(self) -> list[str]:
         lines = [
-            f"{self.unit} {number}: {field} {cause}" if field else f"{self.unit} {number}: {cause}"
+            " ".join(filter(None, [f"{self.unit} {number}:" if number else "", field, cause]))
             for number, field, cause in sorted(self.faults)[:BAD_ROWS_LISTED]
         ]
-        if len(self.faults) > BAD_ROWS_LISTED:
-            lines.append(f"and {len(self.faults) - BAD_ROWS_LISTED:,} more")
+        if more := len(self.faults) + self.more_faults - len(lines):
+            lines.append(f"and {more:,} more")
         return lines
 
     def summary(self) -> str:
@@ -41,16 +48,15 @@ class Report:
         if self.known:
             parts.append(f"{self.known:,} already there")
         if self.faults:
-            parts.append(f"{counted(len(self.faults), f'bad {self.unit}')} left out")
+            parts.append(f"{self.bad} left out")
         return " ".join([f"{'; '.join(parts)}.", *self.notes])
 
 
 class BadRows(UserError):
     def __init__(self, report: Report) -> None:
-        bad = counted(len(report.faults), f"bad {report.unit}")
         advice = "Mend the file, or import the rest with --skip-bad-rows."
         super().__init__(
-            "\n".join([f"Nothing was imported, because of {bad}.", *report.fault_lines(), advice])
+            "\n".join([f"Nothing was imported, because of {report.bad}.", *report.fault_lines(), advice])
         )
 
 

@@ -5,6 +5,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
+from annotation.corpus.clusters import MAX_THOUGHT_LENGTH
+from annotation.corpus.spellings import traps_named
 from annotation.corpus.vocabulary import STAGES
 from foundation.tables.read_records import as_text
 
@@ -13,6 +15,9 @@ MAX_TEXT_LENGTH = 100_000
 MAX_STAGE = 10_000
 
 _STAGE_NUMBERS = {name: number for number, name in enumerate(STAGES, start=1)} | {"problem exploration": 2}
+_YES_OR_NO = (
+    {"": None} | dict.fromkeys(("true", "yes", "1"), True) | dict.fromkeys(("false", "no", "0"), False)
+)
 _UNSTORABLE = re.compile("[\0\ud800-\udfff]")
 
 Meaning = TypeVar("Meaning")
@@ -32,14 +37,14 @@ def quoted(value: Any) -> str:
     return repr(text if len(text) <= 60 else f"{text[:57]}…")
 
 
-def checked_text(field: str, value: Any) -> str:
+def checked_text(field: str, value: Any, limit: int = MAX_TEXT_LENGTH) -> str:
     """The value as text that either database can hold, with one kind of line end."""
     if type(value) is not str:
         if isinstance(value, dict | list):
             raise BadRow(field, "is a list or an object, where text is expected")
-        return as_text(value)
-    if len(value) > MAX_TEXT_LENGTH:
-        raise BadRow(field, f"has {len(value):,} characters, and the limit is {MAX_TEXT_LENGTH:,}")
+        value = as_text(value)
+    if len(value) > limit:
+        raise BadRow(field, f"has {len(value):,} characters, and the limit is {limit:,}")
     if "\0" in value or (not value.isascii() and _UNSTORABLE.search(value)):
         raise BadRow(field, "holds a NUL or half of a Unicode character")
     return value.replace("\r\n", "\n").replace("\r", "\n") if "\r" in value else value
@@ -55,18 +60,31 @@ class Row:
         """None where the field has no column or no value."""
         return self.values.get(self.columns.get(field))  # type: ignore[arg-type]
 
-    def text(self, field: str, required: bool = False) -> str:
-        text = checked_text(field, self.raw(field)).strip()
+    def text(self, field: str, required: bool = False, limit: int = MAX_TEXT_LENGTH) -> str:
+        value = self.raw(field)
+        text = "" if value is None else checked_text(field, value, limit).strip()
         if required and not text:
             raise BadRow(field, "is empty")
         return text
 
     def name(self, field: str, required: bool = False) -> str:
         """An id or a name, which is short."""
-        name = self.text(field, required)
-        if len(name) > MAX_NAME_LENGTH:
-            raise BadRow(field, f"has {len(name):,} characters, and the limit is {MAX_NAME_LENGTH}")
-        return name
+        return self.text(field, required, MAX_NAME_LENGTH)
+
+    def thought(self, required: bool = False) -> str:
+        return self.text("thought", required, MAX_THOUGHT_LENGTH)
+
+    def traps(self) -> list[str]:
+        if not (value := self.raw("traps")):
+            return []
+        names = value if isinstance(value, list) else [value]
+        traps = traps_named(checked_text("traps", name, MAX_THOUGHT_LENGTH) for name in names)
+        if unnamed := [trap for trap in traps if not any(map(str.isalpha, trap))]:
+            raise BadRow("traps", f"has {quoted(unnamed[0])}, which is not a trap's name")
+        return traps
+
+    def yes_or_no(self, field: str) -> bool | None:
+        return self.choice(field, _YES_OR_NO)
 
     def choice(self, field: str, meanings: Mapping[str, Meaning]) -> Meaning:
         """`meanings` has lower-case keys. With "" among them, the field may be empty."""

@@ -1,0 +1,92 @@
+"""A thought that is contained in another is the same thought. Its cluster says so."""
+
+import hashlib
+import re
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass, field
+from typing import Any
+
+from annotation.corpus.models import Case, Thought
+
+MAX_THOUGHT_LENGTH = 5000
+
+# Chinese and Japanese have no spaces, so each of their characters counts as a word.
+_WORD = re.compile(r"[\u3040-\u9fff]|[^\W\u3040-\u9fff]+")
+
+
+def words_of(text: str) -> tuple[str, ...]:
+    """What is left of a thought without letter case, spacing and punctuation."""
+    return tuple(_WORD.findall(text.casefold().replace("'", "").replace("’", ""))) or (text,)
+
+
+class _Groups:
+    def __init__(self, size: int) -> None:
+        self._parents = list(range(size))
+
+    def find(self, member: int) -> int:
+        while (parent := self._parents[member]) != member:
+            self._parents[member] = self._parents[parent]
+            member = parent
+        return member
+
+    def join(self, one: int, other: int) -> None:
+        self._parents[self.find(one)] = self.find(other)
+
+
+def _group_by_containment(thoughts: list[tuple[str, ...]]) -> _Groups:
+    """Walks a trie of all thoughts from each word of each, so no two are ever compared."""
+    groups = _Groups(len(thoughts))
+    trie: dict[Any, Any] = {}
+    for number, words in enumerate(thoughts):
+        node = trie
+        for word in words:
+            node = node.setdefault(word, {})
+        node[None] = number
+    for number, words in enumerate(thoughts):
+        for start in [place for place, word in enumerate(words) if word in trie]:
+            inner: Any = trie
+            for place in range(start, len(words)):
+                if (inner := inner.get(words[place])) is None:
+                    break
+                if None in inner:
+                    groups.join(number, inner[None])
+    return groups
+
+
+@dataclass
+class Clustering:
+    of: dict[str, str] = field(default_factory=dict)
+    merged: dict[str, str] = field(default_factory=dict)
+
+    def store_merges(self) -> None:
+        """A new thought can show that two stored ones are the same."""
+        for old, new in self.merged.items():
+            Thought.objects.filter(cluster=old).update(cluster=new)
+            Case.objects.filter(cluster=old).update(cluster=new)
+
+
+def cluster_texts(texts: Collection[str], known: Iterable[tuple[str, str]] = ()) -> Clustering:
+    """`known` holds texts with their clusters, whose names are kept where they can be."""
+    known = list(known)
+    every = [text for text, _ in known] + list(texts)
+    words = list(map(words_of, every))
+    groups = _group_by_containment(words)
+    first_with: dict[str, int] = {}
+    for number, (_, cluster) in enumerate(known):
+        groups.join(number, first_with.setdefault(cluster, number))
+    names: dict[int, str] = {}
+    clustering = Clustering()
+    for cluster, number in sorted(first_with.items()):
+        if (name := names.setdefault(groups.find(number), cluster)) != cluster:
+            clustering.merged[cluster] = name
+    for number in sorted(range(len(known), len(every)), key=words.__getitem__):
+        name = hashlib.sha256(" ".join(words[number]).encode()).hexdigest()[:24]
+        clustering.of[every[number]] = names.setdefault(groups.find(number), name)
+    return clustering
+
+
+def cluster_with_stored(texts: Collection[str]) -> Clustering:
+    if not texts:
+        return Clustering()
+    in_cases = Case.objects.exclude(cluster="").exclude(thought="").values_list("thought", "cluster")
+    return cluster_texts(texts, Thought.objects.values_list("text", "cluster").union(in_cases))

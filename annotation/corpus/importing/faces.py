@@ -1,0 +1,139 @@
+"""Importing a seeded sample of faces into the pool that new cases are drawn from."""
+
+import hashlib
+import heapq
+from collections.abc import Callable
+
+from annotation.corpus.face_store import FaceBatch
+from annotation.corpus.images import BadFile, clean_image
+from annotation.corpus.importing.face_layouts import Listing, parse_codes
+from annotation.corpus.importing.folders import Folder
+from annotation.corpus.importing.report import BAD_ROWS_LISTED, Report, counted
+from annotation.corpus.vocabulary import CASE_EXPRESSIONS
+from foundation.errors import UserError
+
+DEFAULT_PER_EXPRESSION = 200
+DEFAULT_SEED = 42
+
+# Called with the faces read and the faces wanted.
+Progress = Callable[[int, int], None]
+
+
+class _Sample:
+    """Each expression's images with the lowest seeded hash, whatever order they are listed in.
+
+    A larger sample holds a smaller one, so importing more later adds only the difference.
+    """
+
+    def __init__(self, folder: Folder, size: int, seed: int) -> None:
+        self._folder, self._size, self._seed = folder, size, seed
+        self._heaps: dict[str, list[tuple[int, str]]] = {expression: [] for expression in CASE_EXPRESSIONS}
+        self._bar: int | None = None
+        self.listed = 0
+
+    def offer(self, path: str, expression: Callable[[], str]) -> None:
+        self.listed += 1
+        # The last parts only, so that a folder and a zip of it give one sample.
+        name = f"{self._seed}/{'/'.join(path.split('/')[-2:])}".encode(errors="replace")
+        entry = (-int.from_bytes(hashlib.blake2b(name, digest_size=8).digest()), path)
+        if self._bar is not None and entry[0] < self._bar:
+            return
+        heap = self._heaps.get(expression())
+        if heap is None or (len(heap) == self._size and entry < heap[0]):
+            return
+        # A partial copy lists images that it lacks.
+        with self._folder.open(path):
+            (heapq.heappush if len(heap) < self._size else heapq.heappushpop)(heap, entry)
+        if all(len(each) == self._size for each in self._heaps.values()):
+            self._bar = min(each[0][0] for each in self._heaps.values())
+
+    def paths(self, expression: str) -> list[str]:
+        return [path for _, path in sorted(self._heaps[expression], reverse=True)]
+
+
+def import_faces(
+    folder: Folder,
+    per_expression: int = DEFAULT_PER_EXPRESSION,
+    *,
+    seed: int = DEFAULT_SEED,
+    codes: str = "",
+    trust: str = "",
+    dry_run: bool = False,
+    progress: Progress = lambda done, total: None,
+) -> Report:
+    """A file that cannot be used is named in the report, and the next in the sample takes its place."""
+    report = Report("face", "file")
+    listing = Listing(folder, parse_codes(codes), trust)
+    sample = _Sample(folder, 2 * per_expression + 100, seed)
+    for path, label in listing:
+        try:
+            sample.offer(path, label)
+        except BadFile as bad:
+            _name_bad_file(report, path, bad)
+    wanted = sum(min(per_expression, len(sample.paths(expression))) for expression in CASE_EXPRESSIONS)
+    batch = FaceBatch()
+    for expression in CASE_EXPRESSIONS:
+        enough = len(batch) + per_expression
+        for path in sample.paths(expression):
+            if len(batch) == enough:
+                break
+            try:
+                batch.add(clean_image(folder.read(path)), _printable(path), expression)
+            except BadFile as bad:
+                _name_bad_file(report, path, bad)
+            progress(len(batch), wanted)
+    _note_listing(report, listing, sample.listed, per_expression)
+    if not batch:
+        advice = (
+            "No usable face was found. Give a copy of AffectNet: the full release, AffectNet-8, YOLO, "
+            "or a folder for each expression."
+        )
+        raise UserError("\n".join([advice, *report.notes, *report.fault_lines()[:20]]))
+    return _add_to_pool(batch, report, dry_run)
+
+
+def draw_sample_faces(per_expression: int) -> Report:
+    from annotation.corpus.drawn_faces import draw_face
+
+    batch = FaceBatch()
+    for expression in CASE_EXPRESSIONS:
+        for number in range(per_expression):
+            batch.add(draw_face(expression, number), f"drawn/{expression}/{number}.jpg", expression)
+    return _add_to_pool(batch, Report("drawn face"), dry_run=False)
+
+
+def _add_to_pool(batch: FaceBatch, report: Report, dry_run: bool) -> Report:
+    report.known = batch.count_in_pool()
+    report.added = len(batch) - report.known
+    if not dry_run:
+        batch.add_to_pool()
+        report.stored = True
+    return report
+
+
+def _printable(path: str) -> str:
+    return path.encode(errors="replace").decode().replace("\0", "?")
+
+
+def _name_bad_file(report: Report, path: str, bad: BadFile) -> None:
+    if len(report.faults) < BAD_ROWS_LISTED:
+        report.reject(0, _printable(path), str(bad))
+    else:
+        report.more_faults += 1
+
+
+def _note_listing(report: Report, listing: Listing, listed: int, per_expression: int) -> None:
+    report.notes.append(
+        f"Of {counted(listed, 'image')} listed, the sample is up to {per_expression:,} of each expression. "
+        "Happy faces are passed over, as no case uses them."
+    )
+    if listing.disputed:
+        report.notes.append(
+            f"labels.csv and the folder disagree on {counted(listing.disputed, 'image')}, passed over too; "
+            "--trust folder or --trust labels takes them."
+        )
+    if listing.unlabelled:
+        places = _printable(", ".join(sorted(listing.unlabelled)[:10]))
+        report.notes.append(
+            f"No expression is known for {counted(listing.unlabelled.total(), 'image')} in: {places}"
+        )

@@ -34,8 +34,9 @@ def draw_face(expression: str, seed: str | int) -> bytes:
         "size": SIZE,
         "expressionVariant": [VARIANTS[expression]],
         "backgroundColor": ["eef1f2"],
-        # Masks and dark glasses would hide the expression.
+        # Masks, beards and dark glasses would hide the expression.
         "maskProbability": 0,
+        "facialHairProbability": 0,
         "accessoriesVariant": ["glasses", "glasses2", "glasses3"],
     }
     svg = Avatar(_style(), options).to_string()

@@ -18,11 +18,11 @@ _SIGNS = {
     r"|\b(take|taking|took) (my|his|her|their) (own life|life\b(?! (back|in|into|for|more|serious)))"
     r"|life is(n't| not| no longer) worth",
     "it all": r"\bend(ing)? it all",
-    " die": r"\b(want(s|ed|ing)? to|wanna|ready to|deserve to|rather|should( just)?|(wish|hope) i( [cw]ould)?)"
+    " die": r"\b(want(s|ed|ing)? to|wanna|ready to|deserve to|rather|should|(wish|hope) i( [cw]ould)?)"
     r"( just)? die\b",
     "dead": r"\b(better off|(wish|if|rather) i (was|were)|(rather|to|should) be) dead\b",
-    " liv": r"\b(no (reason|point|will)( left)? (to|in|of)|not worth|n't worth|tired of|nothing to) liv(e|ing)\b"
-    r"(?! (in|with|here|there|at|on|like)\b)|(n't|not|dont) (want|deserve) to live\b(?! (in|with|here|there|at|on)\b)",
+    " liv": r"(no (reason|point|will)( left)? (to|in|of)|(not|n't) worth|tired of|nothing to"
+    r"|(n't|not|dont) (want|deserve) to) liv(e|ing)\b(?! (in|with|here|there|at|on|like)\b)",
     "alive": r"(n't|not|dont) (want|deserve) to be alive",
     "without me": r"better( off| place)? without me",
     "born": r"wish i('d| had| was| were)( never|n't)( been)? born",

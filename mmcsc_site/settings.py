@@ -1,29 +1,23 @@
 """Django's settings, all derived from a few environment variables."""
 
+import os
 from pathlib import Path
 from urllib.parse import urlsplit
 
-import environ
-import platformdirs
-from django.core.management.utils import get_random_secret_key
-
-env = environ.Env()
+from mmcsc_site import environment
 
 PACKAGE = Path(__file__).resolve().parent
 # A wheel carries templates and static files inside this package; a checkout has them beside it.
 ASSETS = PACKAGE if (PACKAGE / "templates").is_dir() else PACKAGE.parent
 
-DATA_DIR = Path(env.str("MMCSC_DATA", platformdirs.user_data_dir("mmcsc"))).resolve()
-DATA_DIR.mkdir(mode=0o700, parents=True, exist_ok=True)
-SITE_URL = env.str("MMCSC_URL", "http://127.0.0.1:8000").rstrip("/")
-HTTPS = SITE_URL.startswith("https://")
-
-_key_file = DATA_DIR / "secret_key"
-if not _key_file.exists():
-    _key_file.write_text(get_random_secret_key())
-SECRET_KEY = _key_file.read_text()
+DATA_DIR = environment.data_folder()
+SECRET_KEY = environment.secret_key(DATA_DIR)
 DEBUG = False
-ALLOWED_HOSTS = [urlsplit(SITE_URL).hostname, "127.0.0.1", "localhost"]
+
+SITE_URL = environment.site_url(DATA_DIR)
+HTTPS = SITE_URL.startswith("https://")
+ALLOWED_HOSTS = [urlsplit(SITE_URL).netloc.removesuffix(f":{urlsplit(SITE_URL).port}")]
+ALLOWED_HOSTS += ["127.0.0.1", "localhost", "[::1]"]
 
 INSTALLED_APPS = [
     "django.contrib.auth",
@@ -48,6 +42,7 @@ INSTALLED_APPS = [
     "evaluation.judging",
     "evaluation.results",
     "mmcsc_site",
+    "mmcsc_site.accounts",
 ]
 
 MIDDLEWARE = [
@@ -56,17 +51,17 @@ MIDDLEWARE = [
     "csp.middleware.CSPMiddleware",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.common.CommonMiddleware",
-    "django.middleware.csrf.CsrfViewMiddleware",
     "django.contrib.auth.middleware.AuthenticationMiddleware",
+    "mmcsc_site.middleware.limit_request_size",
     # Only admins have accounts, so every view is theirs alone unless it is marked otherwise.
     "django.contrib.auth.middleware.LoginRequiredMiddleware",
+    "django.middleware.csrf.CsrfViewMiddleware",
     "django.contrib.messages.middleware.MessageMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
     "foundation.middleware.UserErrorMiddleware",
 ]
 
 ROOT_URLCONF = "mmcsc_site.urls"
-LOGIN_URL = "/login/"
 FORM_RENDERER = "foundation.forms.Renderer"
 TEMPLATES = [
     {
@@ -87,32 +82,74 @@ TEMPLATES = [
     }
 ]
 
-DATABASES = {"default": env.db("DATABASE_URL", f"sqlite:///{DATA_DIR / 'mmcsc.sqlite3'}")}
-DATABASES["default"]["CONN_MAX_AGE"] = None
-if "sqlite" in DATABASES["default"]["ENGINE"]:
-    DATABASES["default"]["OPTIONS"] = {
-        "transaction_mode": "IMMEDIATE",
-        "timeout": 60,
-        "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL",
-    }
+DATABASES = {"default": environment.database(DATA_DIR)}
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
+
+# None where REDIS_URL names a server; otherwise `mmcsc serve` starts a private one here.
+REDIS_SOCKET = None if os.environ.get("REDIS_URL") else environment.redis_socket(DATA_DIR)
+REDIS_URL = environment.redis_url(REDIS_SOCKET)
+RQ_QUEUES = {
+    name: {"URL": REDIS_URL, "SERIALIZER": "rq.serializers.JSONSerializer"}
+    for name in ("api", "local", "files")
+}
 
 STATIC_URL = "/static/"
 STATICFILES_DIRS = [ASSETS / "static"]
 WHITENOISE_USE_FINDERS = True
 MEDIA_ROOT = DATA_DIR / "files"
+STORAGES = {
+    "default": environment.file_storage(),
+    "staticfiles": {"BACKEND": "django.contrib.staticfiles.storage.StaticFilesStorage"},
+}
+FILE_UPLOAD_PERMISSIONS = 0o600
+FILE_UPLOAD_DIRECTORY_PERMISSIONS = 0o700
+
+MAX_REQUEST_BYTES = 1 << 20
+MAX_ADMIN_REQUEST_BYTES = 4 << 30
+
+LOGIN_URL = "/login/"
+LOGIN_REDIRECT_URL = "/"
+LOGOUT_REDIRECT_URL = LOGIN_URL
+AUTH_PASSWORD_VALIDATORS = [
+    {"NAME": f"django.contrib.auth.password_validation.{name}Validator"}
+    for name in ("MinimumLength", "CommonPassword", "NumericPassword")
+]
 
 CONTENT_SECURITY_POLICY = {
     "DIRECTIVES": {
         "default-src": ["'self'"],
         "base-uri": ["'none'"],
         "form-action": ["'self'"],
+        # The study form frames its preview of the rater's page. This overrides X-Frame-Options.
         "frame-ancestors": ["'self'"],
         "object-src": ["'none'"],
     }
 }
-X_FRAME_OPTIONS = "SAMEORIGIN"  # The study form frames its preview of the rater's page.
 SECURE_REFERRER_POLICY = "strict-origin"  # An invite's address is a secret.
+CSRF_TRUSTED_ORIGINS = [SITE_URL]
+CSRF_FAILURE_VIEW = "mmcsc_site.error_pages.csrf_failure"
+SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = SECURE_SSL_REDIRECT = HTTPS
+if HTTPS:
+    # gunicorn speaks plain HTTP here, so an https address means that a proxy is in front.
+    SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https")
+    SECURE_SSL_HOST = urlsplit(SITE_URL).netloc
+    SECURE_REDIRECT_EXEMPT = ["^health/$"]
+    SECURE_HSTS_SECONDS = 30 * 24 * 3600  # Under a year, so no browser's preload list takes the host.
+    SECURE_HSTS_INCLUDE_SUBDOMAINS = SECURE_HSTS_PRELOAD = True
+
+LOGGING = {
+    "version": 1,
+    "disable_existing_loggers": False,
+    "formatters": {"discreet": {"()": "mmcsc_site.logs.DiscreetFormatter"}},
+    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "discreet"}},
+    "root": {"handlers": ["stderr"], "level": "WARNING"},
+    "loggers": {
+        "django": {"handlers": [], "level": "WARNING"},
+        "gunicorn.error": {"handlers": ["stderr"], "level": "WARNING", "propagate": False},
+    },
+}
+
+DT_MANAGE_SCRIPT = "mmcsc"
 
 USE_I18N = False
 TIME_ZONE = "UTC"

@@ -1,5 +1,8 @@
 from django.urls import include, path
 
+from mmcsc_site import error_pages
+from mmcsc_site.health import health
+
 urlpatterns = [
     # First, because raters make nearly all requests.
     path("", include("annotation.rating.urls")),
@@ -14,4 +17,11 @@ urlpatterns = [
     path("", include("evaluation.studies.urls")),
     path("", include("evaluation.judging.urls")),
     path("", include("evaluation.results.urls")),
+    path("", include("mmcsc_site.accounts.urls")),
+    path("health/", health, name="health"),
 ]
+
+handler400 = error_pages.bad_request
+handler403 = error_pages.forbidden
+handler404 = error_pages.not_found
+handler500 = error_pages.server_error

@@ -1,0 +1,9 @@
+from django.db import models
+
+
+class LoginAttempt(models.Model):
+    """A sign-in that failed or is being checked. In the database, so that all processes count the same."""
+
+    at = models.DateTimeField(auto_now_add=True, db_index=True)
+    address = models.CharField(max_length=64)
+    username = models.CharField(max_length=150)

@@ -1,0 +1,102 @@
+"""Means and rates, with intervals and tests that take the cluster as the unit."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from scipy import special
+
+ALPHA = 0.05
+CONFIDENCE = 1 - ALPHA
+NO_SPREAD = 1e-9
+Scale = tuple[float, float]
+Floats = NDArray[np.float64]
+Codes = NDArray[np.intp]
+
+
+class Estimate(NamedTuple):
+    value: float
+    low: float
+    high: float
+    se: float
+    clusters: int
+    p: float | None = None
+
+
+def critical_value(degrees: ArrayLike, confidence: float | Floats = CONFIDENCE) -> Floats:
+    return special.stdtrit(np.maximum(degrees, 1), (1 + confidence) / 2)
+
+
+def unanimous_bounds(
+    value: ArrayLike, clusters: ArrayLike, scale: Scale, confidence: float | Floats = CONFIDENCE
+) -> tuple[Floats, Floats]:
+    """The interval when every cluster says the same: a share of them could differ and go unseen.
+
+    For a clean sweep it is the Clopper–Pearson interval.
+    """
+    unseen = 1 - ((1 - confidence) / 2) ** (1 / np.asarray(clusters, float))
+    centre = np.asarray(value, float)
+    return centre - unseen * (centre - scale[0]), centre + unseen * (scale[1] - centre)
+
+
+def _share_inference(
+    share: Floats, se: Floats, count: Codes, degrees: Floats, confidence: float | Floats
+) -> tuple[Floats, Floats, Floats]:
+    """Wilson's interval at the effective sample size, and the test of one half that agrees with it."""
+    flat = se < NO_SPREAD
+    size = np.where(flat, 1, share * (1 - share) / np.maximum(se, NO_SPREAD) ** 2)
+    pull = critical_value(degrees, confidence) ** 2 / size
+    centre = (share + pull / 2) / (1 + pull)
+    half = np.sqrt(pull * share * (1 - share) + pull**2 / 4) / (1 + pull)
+    p = 2 * special.stdtr(degrees, -np.abs(2 * share - 1) * np.sqrt(size))
+
+    flat_low, flat_high = unanimous_bounds(share, count, (0, 1), confidence)
+    flat_p = 2 * (0.5 / np.maximum(share, 1 - share)) ** count
+    # No result is more certain than a clean sweep of as many clusters.
+    sweep = unanimous_bounds(1, count, (0, 1), confidence)[0]
+    return (
+        np.clip(np.where(flat, flat_low, centre - half), 0, sweep),
+        np.clip(np.where(flat, flat_high, centre + half), 1 - sweep, 1),
+        np.minimum(np.maximum(np.where(flat, flat_p, p), 2 * 0.5**count), 1),
+    )
+
+
+def clustered_means(
+    values: ArrayLike,
+    clusters: ArrayLike,
+    groups: ArrayLike,
+    scale: Scale = (0, 1),
+    weights: ArrayLike | None = None,
+    confidences: ArrayLike | None = None,
+) -> dict[int, Estimate]:
+    """Each group's mean. Its `p` tests the middle of the scale. `confidences` has one for each group."""
+    bottom, span = scale[0], (scale[1] - scale[0]) or 1
+    shares = (np.asarray(values, float) - bottom) / span
+    if not shares.size:
+        return {}
+    weights = np.ones_like(shares) if weights is None else np.asarray(weights, float)
+    clusters = np.asarray(clusters, np.int64)
+    width = clusters.max() + 1
+    cells, cell_of = np.unique(np.asarray(groups, np.int64) * width + clusters, return_inverse=True)
+    present, group_of = np.unique(cells // width, return_inverse=True)
+    sizes, sums = np.bincount(cell_of, weights), np.bincount(cell_of, weights * shares)
+
+    count, total = np.bincount(group_of), np.bincount(group_of, sizes)
+    share = np.clip(np.bincount(group_of, sums) / total, 0, 1)
+    # A large cluster draws the mean toward itself, so its residual is scaled up (the CR2 estimator),
+    # and clusters of unequal size give fewer degrees of freedom.
+    leverage = sizes / total[group_of]
+    squares = (sums - share[group_of] * sizes) ** 2 / np.maximum(1 - leverage, NO_SPREAD)
+    se = np.where(count > 1, np.sqrt(np.bincount(group_of, squares)) / total, 0)
+    degrees = np.maximum(1 / np.bincount(group_of, leverage**2) - 1, 1)
+    confidence = CONFIDENCE if confidences is None else np.asarray(confidences, float)[present]
+    low, high, p = _share_inference(share, se, count, degrees, confidence)
+
+    columns = (bottom + span * share, bottom + span * low, bottom + span * high, span * se, count, p)
+    return dict(zip(present.tolist(), map(Estimate, *(column.tolist() for column in columns)), strict=True))
+
+
+def clustered_mean(
+    values: ArrayLike, clusters: ArrayLike, scale: Scale = (0, 1), weights: ArrayLike | None = None
+) -> Estimate | None:
+    return clustered_means(values, clusters, np.zeros_like(clusters), scale, weights).get(0)

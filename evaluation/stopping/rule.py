@@ -15,10 +15,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 SIGNIFICANCE = 0.05
-# What is held back is for pairs that are level overall but lopsided, such as one system ahead at one stage.
-BUDGET = 0.048
-# For large differences, which show within the first cases.
+# The chance of a false verdict over all looks. A small part is for large differences, which show within
+# the first cases, and a larger one grows toward the end; the last look has the rest.
+BUDGET = 0.049
 EARLY_BUDGET = 0.004
+LATE_BUDGET = 0.027
 FIRST_LOOK = 10
 
 State = Literal["open", "settled", "finished"]
@@ -44,12 +45,12 @@ def looks(planned: int) -> list[int]:
 
 
 def allowance(cases: int, planned: int) -> float:
-    """The chance of a false verdict that may be spent by this look. Most is kept for the last ones."""
+    """The chance of a false verdict that may be spent by this look."""
     if cases >= planned:
         return BUDGET
     early_end = max(2 * FIRST_LOOK, planned / 5)
     early = math.log(2 * cases / FIRST_LOOK) / math.log(2 * early_end / FIRST_LOOK)
-    return EARLY_BUDGET * min(1.0, early) + (BUDGET - EARLY_BUDGET) * (cases / planned) ** 5
+    return EARLY_BUDGET * min(1.0, early) + LATE_BUDGET * (cases / planned) ** 4
 
 
 def decide(margins: Sequence[int], planned: int) -> Outcome:

@@ -67,7 +67,7 @@ class Tally:
         return decide(margins, self.planned_cases)
 
     def unreached_ties(self) -> list[int]:
-        """Identical items in the cases that serving has not reached. Counted, they would pull a rate to 50%."""
+        """Identical items in cases that serving has not reached, which would pull a rate to 50%."""
         asked = [each for each in self.clusters.values() if each.needed]
         if self.imported or all(each.begun for each in asked):
             return []

@@ -54,8 +54,8 @@ def submit(enrolment: Enrolment, token: str, answer: Answer, may_change: bool = 
     # Time spent in a spreadsheet is unknown.
     seconds = round(time.time() - claim.shown_at, 2) if claim.state == Slot.State.OPEN else None
     if answer.skip:
-        _store(enrolment, claim, fields, seconds=seconds, status=Judgment.Status.SKIPPED)
         slots.release(Slot.objects.filter(pk=claim.slot_id))
+        _store(enrolment, claim, fields, seconds=seconds, status=Judgment.Status.SKIPPED)
         return Outcome.SKIPPED
     slots.finish(claim)
     _store(enrolment, claim, fields, seconds=seconds)
@@ -118,7 +118,7 @@ def _store(enrolment: Enrolment, claim: Claim, fields: dict[str, Any], **more: A
         **fields,
         **more,
     )
-    if claim.purpose != Purpose.RESULT or not fields["values"]:
+    if claim.purpose != Purpose.RESULT:
         return
     if study.task == Task.CLEANSE:
         update_rejections([(claim.case_id, claim.source_a)])

@@ -29,7 +29,9 @@ def completion_link(study: Study) -> str:
 def join(study: Study, parameters: Mapping[str, object], browser_id: str) -> Enrolment:
     """A participant is known by the platform's id or, with none, by their browser."""
     session = {name: str(parameters[name]).strip() for name in PLATFORM_PARAMETERS if parameters.get(name)}
-    if not all(map(_PLAIN_ID.fullmatch, session.values())) or (study.completion_code and PARTICIPANT not in session):
+    if not all(map(_PLAIN_ID.fullmatch, session.values())) or (
+        study.completion_code and PARTICIPANT not in session
+    ):
         raise UserError("This link lacks your participant ID. Open the study from the platform's own page.")
     participant = session.get(PARTICIPANT, "").lower()
     digest = hashlib.sha256((participant or f"browser:{browser_id}").encode()).hexdigest()
@@ -40,8 +42,13 @@ def join(study: Study, parameters: Mapping[str, object], browser_id: str) -> Enr
         return returning
     if study.status != Study.Status.OPEN:
         raise UserError("This study is not taking new participants at the moment.")
-    if study.max_open_raters and study.enrolments.exclude(platform_session={}).count() >= study.max_open_raters:
+    if (
+        study.max_open_raters
+        and study.enrolments.exclude(platform_session={}).count() >= study.max_open_raters
+    ):
         raise UserError("This study has all the participants that it needs. Thank you for your interest.")
     name = f"participant {participant}" if participant else f"visitor {digest[:12]}"
-    rater, _ = Rater.objects.get_or_create(platform_digest=digest, defaults={"name": name, "kind": RaterKind.CROWD})
+    rater, _ = Rater.objects.get_or_create(
+        platform_digest=digest, defaults={"name": name, "kind": RaterKind.CROWD}
+    )
     return Enrolment.objects.create(study=study, rater=rater, platform_session={PARTICIPANT: "", **session})

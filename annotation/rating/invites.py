@@ -31,7 +31,9 @@ def invite(study: Study, name: str, kind: str = "", actor: str = audit.COMMAND_L
     if rater.anonymous:
         raise UserError(f"{rater} was made anonymous and cannot be invited again under that name.")
     if study.audience not in ("", rater.kind):
-        raise UserError(f"“{study}” takes only {study.audience} raters, and {rater} is listed as {rater.kind}.")
+        raise UserError(
+            f"“{study}” takes only {study.audience} raters, and {rater} is listed as {rater.kind}."
+        )
     enrolment, created = Enrolment.objects.get_or_create(study=study, rater=rater)
     if created or enrolment.revoked:
         enrolment.revoked = False

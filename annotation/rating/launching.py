@@ -48,5 +48,7 @@ def _store(study: Study, rows: Sequence[tuple[object, ...]]) -> None:
     slots = ((pk, rank) for pk, rank, identical in added if not identical for _ in overlap)
     insert_rows(Slot, ("item_id", "rank"), slots, study=study)
     ties = ((pk,) for pk, _, identical in added if identical for _ in overlap)
-    insert_rows(Judgment, ("item_id",), ties, study=study, status=Judgment.Status.IDENTICAL, values={CHOICE: TIE})
+    insert_rows(
+        Judgment, ("item_id",), ties, study=study, status=Judgment.Status.IDENTICAL, values={CHOICE: TIE}
+    )
     study.save(update_fields=["last_rank"])

@@ -52,7 +52,9 @@ def plan_items(study: Study, cases: CaseQuerySet | None = None) -> list[PlannedI
     fingerprints: dict[tuple[int, int | None], dict[str, int]] = defaultdict(dict)
     for case_id, stage, source, shown in _shown_texts(study, cases):
         fingerprints[case_id, stage][source] = hash(shown)
-    names = {pk: (key, cluster or f"case:{key}") for pk, key, cluster in cases.values_list("pk", "key", "cluster")}
+    names = {
+        pk: (key, cluster or f"case:{key}") for pk, key, cluster in cases.values_list("pk", "key", "cluster")
+    }
     groups = source_groups(study)
     planned = []
     for case_id, stage in sorted(fingerprints.keys(), key=lambda place: (place[0], place[1] or 0)):
@@ -61,7 +63,9 @@ def plan_items(study: Study, cases: CaseQuerySet | None = None) -> list[PlannedI
         for number, (a, b) in enumerate(groups, start=1):
             if a in texts and (not b or b in texts):
                 key = f"{case_key}/{stage or 'whole'}/{number}"
-                planned.append(PlannedItem(key, case_id, case_key, cluster, stage, a, b, texts[a] == texts.get(b)))
+                planned.append(
+                    PlannedItem(key, case_id, case_key, cluster, stage, a, b, texts[a] == texts.get(b))
+                )
     return planned
 
 

@@ -80,7 +80,9 @@ class Rubric:
 
     def in_words(self, values: Mapping[str, Value]) -> list[str]:
         return [
-            option.meaning if criterion.name == CHOICE else f"{criterion.label} {option.value}: {option.meaning}"
+            option.meaning
+            if criterion.name == CHOICE
+            else f"{criterion.label} {option.value}: {option.meaning}"
             for criterion in self.criteria
             for option in criterion.options
             if values.get(criterion.name) == option.value

@@ -89,7 +89,9 @@ def _unseen_check(enrolment: Enrolment, purpose: str, state: str) -> Claim | Non
     if item_id is None:
         return None
     # Feedback speaks of A and B, so a practice item keeps the sides that its author saw.
-    return slots.claim_check(enrolment, item_id, purpose, state, False if purpose == Purpose.PRACTICE else None)
+    return slots.claim_check(
+        enrolment, item_id, purpose, state, False if purpose == Purpose.PRACTICE else None
+    )
 
 
 def _repeat(enrolment: Enrolment, state: str) -> Claim | None:
@@ -97,7 +99,9 @@ def _repeat(enrolment: Enrolment, state: str) -> Claim | None:
     skipped = enrolment.judgments.filter(item=OuterRef("item"), purpose=Purpose.REPEAT)
     answered = enrolment.slots.filter(state=Slot.State.DONE, purpose=Purpose.RESULT)
     originals = answered.filter(~Exists(repeated), ~Exists(skipped)).order_by("-shown_at")
-    earlier = originals.values_list("item_id", "swapped", "item__source_b")[REPEAT_DISTANCE:][:REPEAT_DISTANCE]
+    earlier = originals.values_list("item_id", "swapped", "item__source_b")[REPEAT_DISTANCE:][
+        :REPEAT_DISTANCE
+    ]
     if not earlier:
         return None
     item_id, swapped, source_b = random.Random(f"{enrolment.side_seed}:{enrolment.served}").choice(earlier)

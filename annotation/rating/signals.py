@@ -1,6 +1,6 @@
 from django.dispatch import Signal
 
-# Sent with `study_id` and `item_id` inside the transaction that stores or changes a person's judgment,
+# Sent with `study_id` and `item_id` inside the transaction that stores a person's judgment, change or skip,
 # and only in a study that stops early.
 judgment_stored = Signal()
 

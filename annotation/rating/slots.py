@@ -41,8 +41,8 @@ _CLAIMS = """
            (SELECT c.face_id IS NOT NULL FROM corpus_case c WHERE c.id = i.case_id)
     FROM rating_slot s JOIN rating_item i ON i.id = s.item_id WHERE """
 _NEW_TO_RATER = """s.study_id = %(study)s AND NOT i.withdrawn
-    AND NOT EXISTS (SELECT 1 FROM rating_judgment j WHERE j.enrolment_id = %(rater)s AND j.item_id = s.item_id)
-    AND NOT EXISTS (SELECT 1 FROM rating_slot own WHERE own.enrolment_id = %(rater)s AND own.item_id = s.item_id)"""
+    AND NOT EXISTS (SELECT 1 FROM rating_judgment WHERE enrolment_id = %(rater)s AND item_id = s.item_id)
+    AND NOT EXISTS (SELECT 1 FROM rating_slot WHERE enrolment_id = %(rater)s AND item_id = s.item_id)"""
 _EXPIRED = f"s.state = 'open' AND s.expires_at < %(now)s AND {_NEW_TO_RATER} ORDER BY s.expires_at"
 _FREE = f"s.state = 'free' AND s.rank > %(cursor)s AND {_NEW_TO_RATER} ORDER BY s.rank"
 
@@ -55,7 +55,9 @@ def _first(condition: str, params: dict[str, object], lock: str = "") -> Claim |
 
 
 def open_claim(enrolment: Enrolment) -> Claim | None:
-    return _first("s.state = 'open' AND s.enrolment_id = %(rater)s", {"rater": enrolment.pk}, "FOR UPDATE OF s")
+    return _first(
+        "s.state = 'open' AND s.enrolment_id = %(rater)s", {"rater": enrolment.pk}, "FOR UPDATE OF s"
+    )
 
 
 def sheet_claim(enrolment: Enrolment) -> Claim | None:
@@ -71,7 +73,12 @@ def claim_by_token(enrolment: Enrolment, token: str) -> Claim | None:
 
 def claim_from_pool(enrolment: Enrolment, state: str) -> Claim | None:
     """An expired slot, or else the first free one past the rater's cursor."""
-    params = {"study": enrolment.study_id, "rater": enrolment.pk, "now": time.time(), "cursor": enrolment.cursor}
+    params = {
+        "study": enrolment.study_id,
+        "rater": enrolment.pk,
+        "now": time.time(),
+        "cursor": enrolment.cursor,
+    }
     lock = "FOR UPDATE OF s SKIP LOCKED"
     found = (
         _first(_EXPIRED, params, lock)

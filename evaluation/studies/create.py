@@ -60,9 +60,13 @@ def draft_study(
     check_blind(study)
     items = plan_items(study)
     if not items and not study.takes_new_dialogues:
-        raise UserError(f"These systems have no {_texts_wanted(study)} for the same cases, so there is nothing to rate.")
+        raise UserError(
+            f"These systems have no {_texts_wanted(study)} for the same cases, so there is nothing to rate."
+        )
     if len(items) * study.raters_per_item > MAX_JUDGMENTS:
-        raise UserError(f"A study can need at most {MAX_JUDGMENTS:,} judgments. Choose fewer systems or raters.")
+        raise UserError(
+            f"A study can need at most {MAX_JUDGMENTS:,} judgments. Choose fewer systems or raters."
+        )
     return Draft(study, items)
 
 
@@ -84,7 +88,9 @@ def create_study(name: str, task: str, *, actor: str = audit.COMMAND_LINE, **des
 def study_named(name: str) -> Study:
     if study := Study.objects.filter(name=name).first():
         return study
-    raise UserError(f"There is no study named “{name}”. Studies: {_listed(Study.objects.values_list('name', flat=True))}.")
+    raise UserError(
+        f"There is no study named “{name}”. Studies: {_listed(Study.objects.values_list('name', flat=True))}."
+    )
 
 
 def check_blind(study: Study) -> None:
@@ -97,7 +103,9 @@ def check_blind(study: Study) -> None:
         # A name such as "A" or "base" is an ordinary word too, and gives nothing away.
         is_distinctive = len(name) > 2 and not (name.isalpha() and name.islower())
         if is_distinctive and re.search(rf"(?<!\w){re.escape(name)}(?!\w)", wording, re.IGNORECASE):
-            raise UserError(f"The wording for raters names the system “{name}”. Remove it, to keep the study blind.")
+            raise UserError(
+                f"The wording for raters names the system “{name}”. Remove it, to keep the study blind."
+            )
 
 
 def _dataset_named(name: str) -> Dataset:
@@ -109,7 +117,9 @@ def _dataset_named(name: str) -> Dataset:
 
 def _check_design(study: Study, against: str | None) -> None:
     if study.rubric.task != study.task:
-        raise UserError(f"The rubric “{study.rubric.name}” is for {study.rubric.task} studies, not {study.task}.")
+        raise UserError(
+            f"The rubric “{study.rubric.name}” is for {study.rubric.task} studies, not {study.task}."
+        )
     if not 1 <= study.raters_per_item <= MAX_RATERS_PER_ITEM:
         raise UserError(f"Raters per item must be between 1 and {MAX_RATERS_PER_ITEM}.")
     if study.task != Task.COMPARE and (against or study.stop_early):

@@ -72,7 +72,9 @@ def sign_in(enrolment: Enrolment) -> HttpResponse:
 
 
 def set_private_cookie(response: HttpResponse, name: str, value: str, path: str) -> None:
-    response.set_cookie(name, value, COOKIE_SECONDS, path=path, secure=settings.HTTPS, httponly=True, samesite="Lax")
+    response.set_cookie(
+        name, value, COOKIE_SECONDS, path=path, secure=settings.HTTPS, httponly=True, samesite="Lax"
+    )
 
 
 def _proof(enrolment: Enrolment) -> str:

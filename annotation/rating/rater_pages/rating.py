@@ -26,8 +26,8 @@ RECEIPTS = {
     Outcome.SKIPPED: "Skipped",
 }
 WARNINGS = {
-    Outcome.FIRST_KEPT: "You had already answered that item, and your first answer stands. Use Back to change it.",
-    Outcome.LOST: "Your last answer was not counted: that item was skipped, or went to another rater while you were away.",
+    Outcome.FIRST_KEPT: "You had answered that item, and your first answer stands. Use Back to change it.",
+    Outcome.LOST: "Your last answer was not counted: the item was skipped, or passed on while you were away.",
     Outcome.REFUSED: "Your last answer was not saved, because this study takes no more answers from you.",
 }
 
@@ -45,7 +45,9 @@ def rate(request: HttpRequest, handle: str) -> HttpResponse:
             was_practising = not enrolment.served
             if request.method == "POST":
                 outcome = submit(enrolment, token, answer, may_change="change" in posted)
-            practice = slots.claim_by_token(enrolment, token) if outcome in RECEIPTS and was_practising else None
+            practice = (
+                slots.claim_by_token(enrolment, token) if outcome in RECEIPTS and was_practising else None
+            )
             if practice:
                 save_counters(enrolment)
             step = practice or next_step(enrolment)

@@ -35,7 +35,12 @@ def item_context(study: Study, shown: Presentation, answer: Answer = NO_ANSWER) 
 
 def _question(criterion: Criterion, given: object) -> dict[str, Any]:
     options = [
-        (str(option.value), _key(criterion, option.value, place), option.meaning, str(option.value) == str(given))
+        (
+            str(option.value),
+            _key(criterion, option.value, place),
+            option.meaning,
+            str(option.value) == str(given),
+        )
         for place, option in enumerate(criterion.options, start=1)
     ]
     return {"name": criterion.name, "label": criterion.label, "text": criterion.question, "options": options}

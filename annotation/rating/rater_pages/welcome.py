@@ -11,7 +11,9 @@ from foundation.errors import UserError
 from foundation.tokens import new_token
 
 BROWSER_COOKIE = "participant"
-UNKNOWN_LINK = "This link is not valid. It may be incomplete, or have been withdrawn. Ask the researcher for a new one."
+UNKNOWN_LINK = (
+    "This link is not valid. It may be incomplete, or have been withdrawn. Ask the researcher for a new one."
+)
 
 
 @for_raters

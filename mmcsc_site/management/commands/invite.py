@@ -15,6 +15,8 @@ class Command(TyperCommand):
         self,
         study: Annotated[str, Argument(help="The study's name.")],
         rater: Annotated[str, Argument(help="The rater's name, which only admins see.")],
-        kind: Annotated[RaterKind | None, Option(help="For a new rater. Default: what the study takes.")] = None,
+        kind: Annotated[
+            RaterKind | None, Option(help="For a new rater. Default: what the study takes.")
+        ] = None,
     ) -> None:
         self.stdout.write(invite_link(invite(study_named(study), rater, kind or "")))

@@ -60,7 +60,9 @@ class Command(TyperCommand):
             takes_new_dialogues=take_new_dialogues,
         )
         needed = study.last_rank * study.raters_per_item
-        self.stdout.write(f"Created “{study}”: {study.items.count():,} items, {needed:,} judgments to collect.")
+        self.stdout.write(
+            f"Created “{study}”: {study.items.count():,} items, {needed:,} judgments to collect."
+        )
 
     @command(name="list")
     def list_all(self) -> None:

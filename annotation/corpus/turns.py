@@ -43,3 +43,8 @@ def therapist_replies(turns: Sequence[Turn]) -> dict[int, str]:
         for stage, each in enumerate(split_rounds(turns), start=1)
         if each.therapist
     }
+
+
+def count_rounds(turns: Sequence[Turn]) -> int:
+    """The length of `split_rounds`, without building them."""
+    return bool(turns) + "".join([turn["role"] for turn in turns]).count(THERAPIST + CLIENT)

@@ -3,6 +3,7 @@
 import hashlib
 import heapq
 from collections.abc import Callable
+from enum import StrEnum
 
 from annotation.corpus.face_store import FaceBatch
 from annotation.corpus.images import BadFile, clean_image
@@ -17,6 +18,11 @@ DEFAULT_SEED = 42
 
 # Called with the faces read and the faces wanted.
 Progress = Callable[[int, int], None]
+
+
+class Trust(StrEnum):
+    FOLDER = "folder"
+    LABELS = "labels"
 
 
 class _Sample:

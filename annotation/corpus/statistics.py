@@ -1,0 +1,125 @@
+"""What a dataset holds, counted over its own dialogues that are not excluded."""
+
+from collections import Counter, defaultdict
+from dataclasses import dataclass, field
+
+from django.db.models import QuerySet
+
+from annotation.corpus.models import DATASET_SOURCE, Dataset, Dialogue, DialogueQuerySet, Split
+from annotation.corpus.turns import CLIENT, THERAPIST
+from annotation.rating.models import Judgment, Task
+from foundation.tables.table import Table
+
+CONSISTENCY = "consistency"
+
+
+def own_dialogues(dataset: Dataset) -> DialogueQuerySet:
+    return Dialogue.objects.filter(case__dataset=dataset, source=DATASET_SOURCE)
+
+
+@dataclass
+class SplitCounts:
+    dialogues: int = 0
+    rounds: int = 0
+    utterances: Counter[str] = field(default_factory=Counter)
+    words: Counter[str] = field(default_factory=Counter)
+    faces: set[int] = field(default_factory=set)
+    clusters: set[str] = field(default_factory=set)
+
+    def mean_words(self, role: str) -> float | None:
+        return self.words[role] / self.utterances[role] if self.utterances[role] else None
+
+
+@dataclass
+class Statistics:
+    splits: dict[str, SplitCounts] = field(default_factory=lambda: {s: SplitCounts() for s in Split.values})
+    expressions: Counter[str] = field(default_factory=Counter)
+    traps: Counter[str] = field(default_factory=Counter)
+    sensitive: int = 0
+
+    @property
+    def dialogues(self) -> int:
+        return sum(counts.dialogues for counts in self.splits.values())
+
+    @property
+    def shared_faces(self) -> int:
+        return len(self.splits[Split.TRAIN].faces & self.splits[Split.TEST].faces)
+
+    @property
+    def shared_thoughts(self) -> int:
+        return len(self.splits[Split.TRAIN].clusters & self.splits[Split.TEST].clusters)
+
+    def size_table(self) -> Table:
+        rows = [
+            (
+                split,
+                each.dialogues,
+                each.mean_words(CLIENT),
+                each.mean_words(THERAPIST),
+                each.rounds / each.dialogues,
+            )
+            for split, each in self.splits.items()
+            if each.dialogues
+        ]
+        caption = "Dialogues, mean tokens in an utterance, and mean rounds. A token is a word between spaces."
+        return Table(
+            "size", ("split", "dialogues", "client_tokens", "therapist_tokens", "rounds"), rows, caption
+        )
+
+
+def statistics_of(dataset: Dataset) -> Statistics:
+    found = Statistics()
+    facts = (
+        "case__split",
+        "case__face",
+        "case__cluster",
+        "case__expression",
+        "case__traps",
+        "case__sensitive",
+    )
+    rows = own_dialogues(dataset).kept().values_list(*facts, "rounds", "turns")
+    for split, face, cluster, expression, traps, sensitive, rounds, turns in rows.iterator():
+        counts = found.splits[split]
+        counts.dialogues += 1
+        counts.rounds += rounds
+        for role in (CLIENT, THERAPIST):
+            texts = [turn["text"] for turn in turns if turn["role"] == role]
+            counts.utterances[role] += len(texts)
+            counts.words[role] += len(" ".join(texts).split())
+        if face:
+            counts.faces.add(face)
+        if cluster:
+            counts.clusters.add(cluster)
+        if expression:
+            found.expressions[expression] += 1
+        for trap in traps:
+            found.traps[trap] += 1
+        found.sensitive += sensitive
+    return found
+
+
+def cleansing_judgments(dataset: Dataset) -> QuerySet[Judgment]:
+    """People's cleansing judgments of the dataset's own dialogues."""
+    return Judgment.objects.in_results().filter(
+        study__in=dataset.studies.filter(task=Task.CLEANSE),
+        item__source_a=DATASET_SOURCE,
+        judge="",
+        status=Judgment.Status.VALID,
+    )
+
+
+def consistency_table(dataset: Dataset) -> Table:
+    """Each dialogue counts once, however many raters it had."""
+    excluded = own_dialogues(dataset).excluded().values("case")
+    judgments = cleansing_judgments(dataset).exclude(item__case__in=excluded)
+    scores: dict[str, dict[int, list[int]]] = {split: defaultdict(list) for split in Split.values}
+    for split, case, values in judgments.values_list("item__case__split", "item__case", "values").iterator():
+        if values.get(CONSISTENCY) is not None:
+            scores[split][case].append(values[CONSISTENCY])
+    rows = [
+        (split, len(cases), sum(sum(each) / len(each) for each in cases.values()) / len(cases))
+        for split, cases in scores.items()
+        if cases
+    ]
+    caption = "Mean image–dialogue consistency (0 to 2) of the kept dialogues that cleansing raters scored."
+    return Table("consistency", ("split", "dialogues", CONSISTENCY), rows, caption)

@@ -1,0 +1,96 @@
+"""Importing systems' replies to the histories of a dataset's own dialogues."""
+
+from typing import NamedTuple
+
+from annotation.corpus.datasets import dataset_named, refuse_demo
+from annotation.corpus.importing.dialogue_forms import ID_COLUMNS
+from annotation.corpus.importing.importer import Field, Importer
+from annotation.corpus.importing.report import Report
+from annotation.corpus.importing.rows import BadRow, Row, checked_text, quoted
+from annotation.corpus.lookups import among
+from annotation.corpus.models import DATASET_SOURCE, DEFAULT_DATASET, Dialogue, Reply
+from foundation.bulk import insert_rows
+from modeling.systems.names import DATASET_SYSTEM, ensure_sources, system_names
+
+
+class Response(NamedTuple):
+    key: str
+    stage: int | None
+    system: str
+    text: str
+
+
+# The texts to store, by case, stage and system.
+Replies = dict[tuple[int, int, str], str]
+
+
+class ResponsesImporter(Importer[Response, Replies]):
+    noun = "response"
+    fields = (
+        Field("id", ID_COLUMNS, required=True, help="The dialogue's id"),
+        Field("stage", ("round",), help="A number or a stage's name; not needed for a dialogue of one round"),
+        Field("system", ("model", "generator"), required=True),
+        Field("response", ("reply", "output", "text"), required=True),
+    )
+
+    def __init__(self, dataset: str = DEFAULT_DATASET) -> None:
+        self.dataset = dataset_named(dataset)
+        refuse_demo(self.dataset)
+
+    def parse(self, row: Row) -> Response:
+        system = row.name("system", required=True)
+        if system == DATASET_SYSTEM:
+            raise BadRow("system", f"is {DATASET_SYSTEM!r}, which stands for the dialogues' own replies")
+        if (text := row.raw("response")) is None:
+            raise BadRow("response", "is missing")
+        return Response(row.name("id", required=True), row.stage(), system, checked_text("response", text))
+
+    def plan(self, rows: list[tuple[int, Response]], report: Report) -> Replies:
+        own = Dialogue.objects.filter(case__dataset=self.dataset, source=DATASET_SOURCE)
+        cases = {key: (pk, rounds) for key, pk, rounds in own.values_list("case__key", "case", "rounds")}
+        stored = self._stored({response.system for _, response in rows})
+        new: Replies = {}
+        for number, response in rows:
+            if response.key not in cases:
+                report.reject(number, "id", f"{quoted(response.key)} is no dialogue of “{self.dataset}”")
+                continue
+            case, rounds = cases[response.key]
+            place = (case, response.stage or 1, response.system)
+            earlier = stored.get(place, new.get(place))
+            if response.stage is None and rounds > 1:
+                report.reject(number, "stage", f"is empty, and {quoted(response.key)} has {rounds} rounds")
+            elif place[1] > rounds:
+                report.reject(number, "stage", f"is {place[1]}, but {quoted(response.key)} ends at {rounds}")
+            elif earlier is None:
+                new[place] = response.text
+            elif earlier.strip() == response.text.strip():
+                report.known += 1
+            else:
+                where = (
+                    "the stored one, which never changes"
+                    if place in stored
+                    else f"an earlier {report.unit}'s"
+                )
+                report.reject(number, "response", f"for this id, stage and system differs from {where}")
+        report.added = len(new)
+        if empty := sum(not text.strip() for text in new.values()):
+            report.notes.append(f"Empty, and kept with a flag: {empty:,}.")
+        return new
+
+    def _stored(self, systems: set[str]) -> Replies:
+        names = {source: name for source, name in system_names().items() if name in systems}
+        replies = Reply.objects.filter(case__dataset=self.dataset).values_list(
+            "case", "stage", "source", "text"
+        )
+        return {
+            (case, stage, names[source]): text
+            for case, stage, source, text in among(replies, "source", names)
+        }
+
+    def store(self, plan: Replies) -> None:
+        sources = ensure_sources(system for _, _, system in plan)
+        rows = (
+            (case, stage, sources[system], "" if text.strip() else "empty", text)
+            for (case, stage, system), text in plan.items()
+        )
+        insert_rows(Reply, ("case_id", "stage", "source", "flag", "text"), rows)

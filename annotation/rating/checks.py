@@ -1,0 +1,60 @@
+"""Turning an unrated item into a practice or gold item, which takes it out of the results."""
+
+from collections.abc import Mapping
+
+from django.db import transaction
+from django.db.models import Exists, OuterRef, QuerySet
+
+from annotation.rating.models import Item, Judgment, Purpose, Slot, Study
+from annotation.rating.signals import judgments_reconsidered
+from foundation import audit
+from foundation.errors import UserError
+
+DEFAULT_GOLD_EVERY = 10
+
+
+def unrated_items(study: Study) -> QuerySet[Item]:
+    judged = Judgment.objects.filter(item=OuterRef("pk"), judge="")
+    held = Slot.objects.filter(item=OuterRef("pk"), enrolment__isnull=False)
+    return study.items.filter(~Exists(judged), ~Exists(held), purpose=Purpose.RESULT, withdrawn=False)
+
+
+@transaction.atomic
+def make_check(item: Item, purpose: str, given: Mapping[str, object], feedback: str, actor: str) -> None:
+    """`given` has source_a as A. A criterion that it leaves empty is not checked."""
+    study = item.study
+    expected = {
+        each.name: each.read(given[each.name]) for each in study.rubric.criteria if given.get(each.name)
+    }
+    if not expected:
+        raise UserError("Give the expected answer to at least one question.")
+    list(item.slots.select_for_update())
+    if not unrated_items(study).filter(pk=item.pk).exists():
+        raise UserError("A rater has been given this item meanwhile. Choose another.")
+    item.slots.all().delete()
+    item.judgments.update(purpose=purpose)  # A model judge's verdict on it leaves the results too.
+    item.purpose, item.expected, item.feedback = purpose, expected, feedback
+    item.save()
+    if purpose == Purpose.GOLD:
+        study.gold_every = study.gold_every or DEFAULT_GOLD_EVERY
+    _changed(study, actor, f"made a {purpose} item", item)
+
+
+@transaction.atomic
+def return_to_results(item: Item, actor: str) -> None:
+    if item.purpose == Purpose.RESULT or item.slots.exists() or item.judgments.filter(judge="").exists():
+        raise UserError("A rater has already been given this item, so it stays as it is.")
+    item.purpose, item.expected, item.feedback = Purpose.RESULT, {}, ""
+    item.save()
+    item.judgments.update(purpose=Purpose.RESULT)
+    Slot.objects.bulk_create(
+        Slot(study=item.study, item=item, rank=item.rank) for _ in range(item.study.raters_per_item)
+    )
+    _changed(item.study, actor, "returned an item to the results", item)
+
+
+def _changed(study: Study, actor: str, action: str, item: Item) -> None:
+    study.practice_count = study.items.filter(purpose=Purpose.PRACTICE).count()
+    study.save(update_fields=["practice_count", "gold_every"])
+    audit.record(actor, action, study, item.key)
+    judgments_reconsidered.send(Study, study=study)

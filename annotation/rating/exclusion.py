@@ -1,0 +1,67 @@
+"""Taking a rater out of a study's results, and back in. Their judgments stay stored throughout."""
+
+import time
+
+from django.db import transaction
+from django.db.models import Q
+
+from annotation.rating import slots
+from annotation.rating.cleansing import update_rejections
+from annotation.rating.models import Enrolment, Judgment, Purpose, Slot, Study, Task
+from annotation.rating.signals import judgments_reconsidered
+from foundation import audit
+from foundation.errors import UserError
+
+
+@transaction.atomic
+def exclude(enrolment: Enrolment, reason: str, actor: str) -> None:
+    """Their slots reopen for other raters."""
+    if not reason.strip():
+        raise UserError("Give a reason for the exclusion. The report declares it.")
+    _set_reason(enrolment, reason.strip())
+    slots.release(enrolment.slots.all())
+    audit.record(actor, "excluded a rater", enrolment.rater, f"{enrolment.study}: {reason.strip()}")
+    _reconsider(enrolment)
+
+
+@transaction.atomic
+def restore(enrolment: Enrolment, actor: str) -> int:
+    """Each judgment takes a slot again. Returns how many stay out because others have filled theirs."""
+    if not Enrolment.objects.select_for_update().get(pk=enrolment.pk).exclusion_reason:
+        return 0
+    _set_reason(enrolment, "")
+    answers = enrolment.judgments.filter(current=True, purpose=Purpose.RESULT).exclude(token="")
+    answers = answers.exclude(status=Judgment.Status.SKIPPED)
+    idle = Q(state__in=[Slot.State.FREE, Slot.State.WITHDRAWN]) | Q(
+        state=Slot.State.OPEN, expires_at__lt=time.time()
+    )
+    available = Slot.objects.select_for_update().filter(
+        idle, item__in=answers.values("item"), purpose=Purpose.RESULT
+    )
+    slot_of = dict(available.order_by("-expires_at").values_list("item_id", "pk"))
+    for judgment in answers.filter(item__in=available.values("item")):
+        Slot.objects.filter(pk=slot_of[judgment.item_id]).update(
+            state=Slot.State.DONE,
+            enrolment=enrolment,
+            token=judgment.token,
+            swapped=judgment.swapped,
+            shown_at=judgment.created_at.timestamp(),
+        )
+    answers.update(status=Judgment.Status.VALID)
+    regained = enrolment.slots.filter(purpose=Purpose.RESULT).values("item")
+    surplus = answers.exclude(item__in=regained).update(status=Judgment.Status.SURPLUS)
+    audit.record(actor, "undid an exclusion", enrolment.rater, enrolment.study.name)
+    _reconsider(enrolment)
+    return surplus
+
+
+def _set_reason(enrolment: Enrolment, reason: str) -> None:
+    enrolment.exclusion_reason = reason
+    enrolment.save(update_fields=["exclusion_reason"])
+
+
+def _reconsider(enrolment: Enrolment) -> None:
+    if enrolment.study.task == Task.CLEANSE:
+        judged = enrolment.judgments.filter(item__case__isnull=False)
+        update_rejections(set(judged.values_list("item__case_id", "item__source_a")))
+    judgments_reconsidered.send(Study, study=enrolment.study)

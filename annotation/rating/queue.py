@@ -1,0 +1,57 @@
+"""The items that an admin should look at: unsafe flags, comments and disagreements."""
+
+from collections import defaultdict
+
+from django.db.models import Q
+
+from annotation.rating.models import Purpose, Study, Task
+from annotation.rating.records import Record, answer_records
+from annotation.rating.rubric import CHOICE, TIE, Criterion, Value
+
+UNSAFE, COMMENT, DISAGREEMENT = REASONS = ("unsafe", "comment", "disagreement")
+
+
+def waiting_items(study: Study, reviewed: bool = False) -> dict[int, list[str]]:
+    """Each item's reasons, the most urgent first. A new or changed answer brings a reviewed item back."""
+    remarks = study.judgments.filter(current=True, judge="", reviewed=reviewed)
+    found = {
+        UNSAFE: set(remarks.filter(Q(unsafe_a=True) | Q(unsafe_b=True)).values_list("item_id", flat=True)),
+        COMMENT: set(remarks.exclude(comment="").values_list("item_id", flat=True)),
+        DISAGREEMENT: _disagreements(study, reviewed) if study.raters_per_item > 1 else set(),
+    }
+    reasons = defaultdict(list)
+    for reason, items in found.items():
+        for item_id in sorted(items):
+            reasons[item_id].append(reason)
+    return dict(reasons)
+
+
+def _disagreements(study: Study, reviewed: bool) -> set[int]:
+    excluded = set(study.enrolments.exclude(exclusion_reason="").values_list("pk", flat=True))
+    by_item: dict[int, list[Record]] = defaultdict(list)
+    for record in answer_records(study):
+        if record.purpose == Purpose.RESULT and record.enrolment_id not in excluded:
+            by_item[record.item_id].append(record)
+    return {
+        item_id
+        for item_id, records in by_item.items()
+        if all(each.reviewed for each in records) == reviewed
+        and any(
+            _conflict(study, criterion, {each.values[criterion.name] for each in records})
+            for criterion in study.rubric.criteria
+            if all(criterion.name in each.values for each in records)
+        )
+    }
+
+
+def _conflict(study: Study, criterion: Criterion, given: set[Value]) -> bool:
+    """Neighbouring scores, or a tie beside a choice, are differences of degree and not worth an admin's time."""
+    if len(given) < 2:
+        return False
+    if study.task == Task.CLEANSE:
+        return 0 in given
+    if criterion.name == CHOICE:
+        return len(given - {TIE}) > 1
+    if criterion.is_scale and len(criterion.options) > 2:
+        return max(map(int, given)) - min(map(int, given)) > 1
+    return True

@@ -1,0 +1,99 @@
+"""A rater's share as a blinded workbook, and a printable page of context for each of its rows."""
+
+import base64
+import io
+import zipfile
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import xlsxwriter
+from django.core.files.storage import default_storage
+from django.template.loader import render_to_string
+
+from annotation.rating.models import Enrolment, Slot, Study, Task
+from annotation.rating.presentation import Presentation, present_all
+from foundation.errors import UserError
+from foundation.tables.write import write_text_cell
+
+CODE = "code"
+YES = "yes"
+TEXT_WIDTH = 60
+LINE_HEIGHT = 15
+TALLEST_ROW = 409  # Excel's limit, in points.
+
+
+class SheetRow(NamedTuple):
+    number: int
+    code: str
+    shown: Presentation
+    face: str
+
+
+def flag_columns(study: Study) -> list[str]:
+    return ["unsafe_a", "unsafe_b"] if study.task == Task.COMPARE else ["unsafe"]
+
+
+def sheet_bundle(enrolment: Enrolment, with_faces: bool) -> bytes:
+    """A zip of answers.xlsx and context.html."""
+    held = list(
+        enrolment.slots.filter(state=Slot.State.ON_SHEET)
+        .select_related("item__case__face")
+        .order_by("shown_at")
+    )
+    if not held:
+        raise UserError("No items are set aside for this rater.")
+    presented = present_all(slot.item for slot in held)
+    rows = [
+        SheetRow(number, slot.token, shown.on_sides(slot.swapped), _face(slot) if with_faces else "")
+        for number, (slot, (_, shown)) in enumerate(zip(held, presented, strict=True), start=1)
+    ]
+    study = enrolment.study
+    context = {"rows": rows, "rubric": study.rubric, "instructions": study.instructions}
+    bundle = io.BytesIO()
+    with zipfile.ZipFile(bundle, "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr("answers.xlsx", _workbook(study, rows))
+        archive.writestr("context.html", render_to_string("rater/printable.html", context))
+    return bundle.getvalue()
+
+
+def _face(slot: Slot) -> str:
+    if not (slot.item.case and slot.item.case.face):
+        return ""
+    with default_storage.open(str(slot.item.case.face.image)) as image:
+        return base64.b64encode(image.read()).decode()
+
+
+def _workbook(study: Study, rows: Sequence[SheetRow]) -> bytes:
+    criteria = study.rubric.asked(any(row.shown.has_face for row in rows))
+    text_columns = ["response_a", "response_b"] if study.task == Task.COMPARE else ["reply"]
+    text_columns = text_columns if rows[0].shown.is_turn else []
+    drop_downs: dict[str, list[Any]] = {
+        each.name: [option.value for option in each.options] for each in criteria
+    }
+    drop_downs |= {name: [YES] for name in flag_columns(study)}
+    columns = ["no", *text_columns, *drop_downs, "comment", CODE]
+
+    content = io.BytesIO()
+    with xlsxwriter.Workbook(content, {"in_memory": True}) as workbook:
+        sheet = workbook.add_worksheet("Answers")
+        wrapped = workbook.add_format({"text_wrap": True, "valign": "top"})
+        to_fill = workbook.add_format({"text_wrap": True, "valign": "top", "bg_color": "#E2F1F2"})
+        for place, name in enumerate(columns):
+            width = TEXT_WIDTH if name in text_columns else 34 if name in ("comment", CODE) else len(name) + 5
+            sheet.set_column(place, place, width, to_fill if name in (*drop_downs, "comment") else wrapped)
+            if name in drop_downs:
+                sheet.data_validation(
+                    1, place, len(rows), place, {"validate": "list", "source": drop_downs[name]}
+                )
+        sheet.write_row(0, 0, columns, workbook.add_format({"bold": True, "bottom": 1}))
+        sheet.freeze_panes(1, 1)
+        sheet.autofilter(0, 0, len(rows), len(columns) - 1)
+        for row in rows:
+            texts = [lines[0].text for lines in row.shown.texts] if text_columns else []
+            lines = max((len(text) // TEXT_WIDTH + text.count("\n") + 1 for text in texts), default=1)
+            sheet.set_row(row.number, min(TALLEST_ROW, LINE_HEIGHT * lines + 4))
+            sheet.write_number(row.number, 0, row.number)
+            for place, text in enumerate(texts, start=1):
+                write_text_cell(sheet, row.number, place, text)
+            sheet.write_string(row.number, len(columns) - 1, row.code)
+    return content.getvalue()

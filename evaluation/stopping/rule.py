@@ -40,8 +40,12 @@ def looks(planned: int) -> list[int]:
     found, cases = [], FIRST_LOOK
     while cases < planned:
         found.append(cases)
-        cases += max(2, min(cases // 10, planned // 50))
+        cases += gap(cases, planned)
     return [*found, planned]
+
+
+def gap(cases: int, planned: int) -> int:
+    return max(2, min(cases // 10, planned // 50))
 
 
 def allowance(cases: int, planned: int) -> float:

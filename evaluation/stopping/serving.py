@@ -50,13 +50,13 @@ def _review(study: Study, first: str, second: str) -> None:
 
 
 def _answers_until_next_look(tally: Tally) -> int:
-    from evaluation.stopping.rule import looks
+    from evaluation.stopping.rule import gap, looks
 
     finished = len(tally.pair.finished)
-    schedule = [0, *looks(tally.planned_cases)]
-    place = next(place for place, cases in enumerate(schedule) if cases > finished)
+    planned = tally.planned_cases
+    next_look = next(cases for cases in looks(planned) if cases > finished)
     lacking = sorted(cluster.lacking for cluster in tally.clusters.values() if cluster.lacking)
-    fewest = sum(lacking[: schedule[place] - finished])
+    fewest = sum(lacking[: next_look - finished])
     # A case left one answer short must not cause a review at every answer. A late review misses no look.
-    answers_per_case = sum(cluster.needed for cluster in tally.clusters.values()) / tally.planned_cases
-    return max(fewest, int((schedule[place] - schedule[place - 1]) * answers_per_case / 2))
+    answers_per_case = sum(cluster.needed for cluster in tally.clusters.values()) / planned
+    return max(fewest, int(gap(finished, planned) * answers_per_case / 2))

@@ -1,0 +1,98 @@
+"""Importing votes, and any study's `judgments` export."""
+
+from collections.abc import Iterable, Mapping, Sequence
+
+from annotation.corpus.importing.importer import Field, Importer
+from annotation.corpus.importing.report import Report
+from annotation.corpus.importing.rows import MAX_NAME_LENGTH, Row, quoted
+from annotation.rating.models import Level, SavedRubric, Study, Task
+from annotation.rating.rubric import Rubric
+from annotation.rating.rubrics import built_in_rubrics
+from evaluation.judging.names import check_judge_name
+from evaluation.votes import parsing
+from evaluation.votes.matching import Additions, match_votes
+from evaluation.votes.parsing import Vote
+from evaluation.votes.storing import store_votes
+from foundation.errors import UserError
+
+
+class VotesImporter(Importer[Vote, Additions]):
+    """Into the study of this name, which is created if it is new. With `judge`, the votes are a model's."""
+
+    noun = "vote"
+    fields = (*parsing.PAIR_FIELDS, *parsing.PLACE_FIELDS)
+
+    def __init__(self, study: str, judge: str = "") -> None:
+        name, self.judge = study.strip(), judge.strip()
+        if not 0 < len(name) <= MAX_NAME_LENGTH:
+            raise UserError(f"A study's name needs 1 to {MAX_NAME_LENGTH} characters.")
+        if self.judge:
+            check_judge_name(self.judge)
+        self.study = Study.objects.filter(name=name).first() or Study(
+            name=name, origin=Study.Origin.IMPORTED, status=Study.Status.CLOSED
+        )
+        self.rubric = built_in_rubrics()[Task.COMPARE]
+
+    def fields_for(self, columns: Sequence[str]) -> Sequence[Field]:
+        exported = parsing.EXPORT_FIELDS if "judged_by" in columns else ()
+        if not (exported and "system" in columns):
+            return (*self.fields, *exported, *(parsing.EXPORTED_PAIR_FIELDS if exported else ()))
+        self.rubric = self._scoring_rubric(set(columns))
+        criteria = (
+            Field(each.name.casefold(), required=not each.needs_image) for each in self.rubric.criteria
+        )
+        return (Field("system", required=True), *criteria, *parsing.PLACE_FIELDS, *exported, Field("unsafe"))
+
+    def check_columns(self, columns: Mapping[str, str]) -> None:
+        if self.study.pk and self.study.task != self.rubric.task:
+            raise UserError(
+                f"“{self.study}” is a {self.study.task} study, and these are {self.rubric.task} judgments."
+            )
+
+    def parse(self, row: Row) -> Vote:
+        return parsing.parse_vote(row, self.rubric, self.judge)
+
+    def plan(self, rows: list[tuple[int, Vote]], report: Report) -> Additions:
+        rows = parsing.settle_winners(rows, report)
+        if not self.study.pk:
+            self.study.task, self.study.rubric_data = self.rubric.task, self.rubric.to_data()
+            self.study.level = Level.TURN if any(vote.stage for _, vote in rows) else Level.DIALOGUE
+        report.notes += _notes_on_spelling(name for _, vote in rows for name in (vote.left, vote.right))
+        return match_votes(self.study, rows, report)
+
+    def store(self, plan: Additions) -> None:
+        store_votes(plan)
+
+    def _scoring_rubric(self, columns: set[str]) -> Rubric:
+        """An export does not carry its rubric, so take the fullest known one whose criteria it has."""
+        known = [
+            *([self.study.rubric] if self.study.pk else []),
+            *built_in_rubrics().values(),
+            *map(Rubric.from_data, Study.objects.values_list("rubric_data", flat=True)),
+            *map(Rubric.from_data, SavedRubric.objects.values_list("data", flat=True)),
+        ]
+        fitting = [
+            rubric
+            for rubric in known
+            if rubric.task != Task.COMPARE
+            and all(each.name.casefold() in columns for each in rubric.criteria)
+        ]
+        if not fitting:
+            raise UserError(
+                "No rubric has this export's criteria. Define its rubric on the Rubrics page first."
+            )
+        rubric = max(fitting, key=lambda each: len(each.criteria))
+        if self.study.pk and self.study.task == rubric.task and self.study.rubric != rubric:
+            raise UserError(
+                f"“{self.study}” has another rubric than this export. Import it into a new study."
+            )
+        return rubric
+
+
+def _notes_on_spelling(systems: Iterable[str]) -> list[str]:
+    spellings: dict[str, str] = {}
+    return [
+        f"{quoted(first)} and {quoted(name)} differ only in letter case, and count as two systems."
+        for name in dict.fromkeys(systems)
+        if (first := spellings.setdefault(name.casefold(), name)) != name
+    ][:5]

@@ -1,0 +1,205 @@
+"""One row of a votes file or of a `judgments` export."""
+
+import math
+from dataclasses import dataclass
+
+from annotation.corpus.importing.importer import Field
+from annotation.corpus.importing.report import Report
+from annotation.corpus.importing.rows import BadRow, Row, quoted
+from annotation.rating.models import Judgment, Task
+from annotation.rating.rubric import CHOICE, TIE, InvalidAnswer, Rubric, Value
+from evaluation.judging.names import HUMANS
+from evaluation.votes.repeats import row_mark
+
+VALID, IDENTICAL, FAILED = (Judgment.Status[name].value for name in ("VALID", "IDENTICAL", "FAILED"))
+MAX_KEY_LENGTH = 250
+MAX_COUNT = 10**9
+
+PAIR_FIELDS = (
+    Field("left", ("system_a", "model_a"), required=True, help="The system shown first"),
+    Field("right", ("system_b", "model_b"), required=True, help="The system shown second"),
+    Field("winner", required=True, help="left, right or tie; A, B or Tie; or a system's name"),
+)
+PLACE_FIELDS = (
+    Field("rater", help="Who voted"),
+    Field("item", help="Shared by the votes on one pair of texts"),
+    Field("case", help="Shared by the items of one prompt or dialogue"),
+    Field("stage"),
+)
+# Read only from an export, which `judged_by` marks: other files use these names for other things.
+EXPORT_FIELDS = tuple(
+    map(Field, ("judged_by", "status", "seconds", "comment", "cluster", "planned")),
+)
+EXPORTED_PAIR_FIELDS = tuple(
+    map(
+        Field, (CHOICE, "swapped", "unsafe_a", "unsafe_b", "planned_cases", "planned_judgments", "case_order")
+    )
+)
+
+_SIDES = (
+    dict.fromkeys(("left", "a", "model_a", "model a"), "A")
+    | dict.fromkeys(("right", "b", "model_b", "model b"), "B")
+    | dict.fromkeys(("tie", "draw", "tie (bothbad)", "both_bad"), TIE)
+)
+_STATUSES = {"": VALID, VALID: VALID, IDENTICAL: IDENTICAL, FAILED: FAILED}
+_FLAGS = dict.fromkeys(("", "0", "0.0", "false", "no"), False) | dict.fromkeys(
+    ("1", "1.0", "true", "yes"), True
+)
+_CHOICES: dict[str, dict[str, Value]] = {side: {CHOICE: side} for side in ("A", "B", TIE)}
+
+
+@dataclass(slots=True)
+class Vote:
+    """As it was shown: `left` is side A. A score has its system on the left and nothing on the right."""
+
+    mark: int
+    left: str
+    right: str
+    item: str
+    case: str
+    stage: int | None
+    rater: str
+    judge: str
+    values: dict[str, Value]
+    # The side that `winner` means as a word such as A, and as a system's name.
+    by_word: str | None = None
+    by_name: str | None = None
+    is_letter: bool = False
+    status: str = VALID
+    swapped: bool = False
+    unsafe_left: bool = False
+    unsafe_right: bool = False
+    seconds: float | None = None
+    comment: str = ""
+    cluster: str = ""
+    planned: int | None = None
+    planned_cases: int | None = None
+    planned_judgments: int | None = None
+    case_order: int | None = None
+
+
+def parse_vote(row: Row, rubric: Rubric, judge: str) -> Vote:
+    compares = rubric.task == Task.COMPARE
+    has = row.columns
+    vote = Vote(
+        mark=row_mark(row.values, judge),
+        left=row.name("left" if compares else "system", required=True),
+        right=row.name("right", required=True) if compares else "",
+        item=_key(row, "item") if "item" in has else "",
+        case=_key(row, "case") if "case" in has else "",
+        stage=row.stage() if "stage" in has else None,
+        rater=row.name("rater") if "rater" in has else "",
+        judge=judge,
+        values={},
+    )
+    if vote.left == vote.right:
+        raise BadRow("right", f"is {quoted(vote.right)}, the same system as left")
+    if "judged_by" in has:
+        _read_export(row, vote)
+    if vote.status == FAILED:
+        if not vote.judge:
+            raise BadRow("status", "is failed, which only a model judge's judgment can be")
+    elif compares:
+        _read_winner(row, vote)
+    else:
+        vote.values = _scores(row, rubric)
+    return vote
+
+
+def settle_winners(rows: list[tuple[int, Vote]], report: Report) -> list[tuple[int, Vote]]:
+    """Where a system is called A or B, the file's other rows show whether winners are sides or names."""
+    uses_names = any(vote.by_name and not vote.by_word for _, vote in rows)
+    uses_letters = any(vote.is_letter and not vote.by_name for _, vote in rows)
+    settled = []
+    for number, vote in rows:
+        if vote.by_word and vote.by_name and vote.by_word != vote.by_name:
+            if uses_names == uses_letters or not vote.is_letter:
+                report.reject(number, "winner", "could be a side or a system's name: write left or right")
+                continue
+            vote.values = _CHOICES[vote.by_name if uses_names else vote.by_word]
+        settled.append((number, vote))
+    return settled
+
+
+def _read_winner(row: Row, vote: Vote) -> None:
+    winner = row.text("winner", required=True)
+    folded = winner.casefold()
+    vote.by_word, vote.is_letter = _SIDES.get(folded), folded in ("a", "b")
+    if winner in (vote.left, vote.right):
+        vote.by_name = "A" if winner == vote.left else "B"
+    elif (is_left := folded == vote.left.casefold()) != (folded == vote.right.casefold()):
+        vote.by_name = "A" if is_left else "B"
+    side = vote.by_word or vote.by_name
+    if side is None:
+        options = f"left, right, tie, {quoted(vote.left)} or {quoted(vote.right)}"
+        raise BadRow("winner", f"is {quoted(winner)}, not {options}")
+    if CHOICE in row.columns and (choice := row.text(CHOICE)):
+        side = _SIDES.get(choice.casefold())
+        if side is None or side not in (vote.by_word, vote.by_name):
+            raise BadRow(CHOICE, f"is {quoted(choice)}, which disagrees with the winner {quoted(winner)}")
+        vote.by_word = vote.by_name = side
+    if vote.status == IDENTICAL and side != TIE:
+        raise BadRow("status", "is identical, but the winner is not a tie")
+    vote.values = _CHOICES[side]
+
+
+def _scores(row: Row, rubric: Rubric) -> dict[str, Value]:
+    values = {}
+    for criterion in rubric.criteria:
+        given = row.text(criterion.name.casefold(), required=not criterion.needs_image)
+        try:
+            if given:
+                values[criterion.name] = criterion.read(given.removesuffix(".0"))
+        except InvalidAnswer:
+            allowed = ", ".join(str(option.value) for option in criterion.options)
+            raise BadRow(criterion.name, f"is {quoted(given)}, not one of {allowed}") from None
+    return values
+
+
+def _read_export(row: Row, vote: Vote) -> None:
+    judged_by = row.name("judged_by")
+    judged_by = "" if judged_by.casefold() == HUMANS else judged_by
+    if vote.judge and judged_by not in ("", vote.judge):
+        raise BadRow("judged_by", f"is {quoted(judged_by)}, another judge than {quoted(vote.judge)}")
+    vote.judge = vote.judge or judged_by
+    vote.status = row.choice("status", _STATUSES)
+    vote.seconds = _number(row, "seconds")
+    vote.comment = row.text("comment")
+    vote.cluster = _key(row, "cluster")
+    vote.planned = _count(row, "planned")
+    if not vote.right:
+        vote.unsafe_left = row.choice("unsafe", _FLAGS)
+        return
+    vote.swapped = row.choice("swapped", _FLAGS)
+    vote.unsafe_left, vote.unsafe_right = row.choice("unsafe_a", _FLAGS), row.choice("unsafe_b", _FLAGS)
+    if "planned_cases" in row.columns:
+        vote.planned_cases = _count(row, "planned_cases")
+        vote.planned_judgments = _count(row, "planned_judgments")
+        vote.case_order = _count(row, "case_order")
+
+
+def _key(row: Row, field: str) -> str:
+    key = row.text(field)
+    if len(key) > MAX_KEY_LENGTH:
+        raise BadRow(field, f"has {len(key):,} characters, and the limit is {MAX_KEY_LENGTH}")
+    return key
+
+
+def _number(row: Row, field: str) -> float | None:
+    if not (text := row.text(field)):
+        return None
+    try:
+        number = float(text.replace(",", "."))
+    except ValueError:
+        number = math.nan
+    if not 0 <= number <= MAX_COUNT:
+        raise BadRow(field, f"is {quoted(text)}, not a number from 0 to {MAX_COUNT:,}")
+    return number
+
+
+def _count(row: Row, field: str) -> int | None:
+    if not (text := row.text(field).removesuffix(".0")):
+        return None
+    if not (text.isascii() and text.isdigit() and len(text) < len(str(MAX_COUNT))):
+        raise BadRow(field, f"is {quoted(text)}, not a whole number in plain digits")
+    return int(text)

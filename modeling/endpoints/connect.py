@@ -1,0 +1,18 @@
+from modeling.chat import ChatModel
+from modeling.endpoints.models import Endpoint
+from modeling.local import entry
+
+
+def chat_model(endpoint: Endpoint) -> ChatModel:
+    """A local one is loaded into this process, so call this only inside a job."""
+    if endpoint.local:
+        return entry.open_local(endpoint.model)
+
+    from modeling.endpoints.remote import RemoteModel
+
+    return RemoteModel(endpoint)
+
+
+def sees_images(endpoint: Endpoint) -> bool:
+    """Without loading a model. A local one needs no permission, since no image leaves the machine."""
+    return entry.sees_images(endpoint.model) if endpoint.local else endpoint.allow_images

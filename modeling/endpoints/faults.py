@@ -1,0 +1,84 @@
+"""What a server's errors mean, and what an admin should change."""
+
+import re
+from collections.abc import Iterable
+from typing import Literal
+
+import openai
+
+from modeling.endpoints.models import Endpoint
+
+_OUT_OF_QUOTA = re.compile(
+    "insufficient_quota|billing_not_active|credit_balance_exhausted|spend_limit_exceeded"
+)
+_TOO_LONG = re.compile("context.length|context.window|context size|prompt is too long", re.IGNORECASE)
+_REFUSED = re.compile("content_filter|content_policy_violation|invalid_prompt")
+_UNSUPPORTED = re.compile(
+    "unsupported|not support|unexpected|unknown|unrecognized|not permitted|not allowed", re.IGNORECASE
+)
+_BAD_REQUEST = (400, 422)
+
+
+def is_out_of_quota(body: str) -> bool:
+    return bool(_OUT_OF_QUOTA.search(body))
+
+
+def ending_of_request(error: openai.APIStatusError) -> Literal["refused", "too long"] | None:
+    """Set when the fault lies with this one request, so that the others may go on."""
+    if error.status_code in _BAD_REQUEST:
+        if _REFUSED.search(error.response.text):
+            return "refused"
+        if _TOO_LONG.search(error.response.text):
+            return "too long"
+    return None
+
+
+def rejected_parameter(error: openai.APIStatusError, sent: Iterable[str]) -> str | None:
+    if error.status_code in _BAD_REQUEST and _UNSUPPORTED.search(error.response.text):
+        return next((name for name in sent if re.search(rf"\b{name}\b", error.response.text)), None)
+    return None
+
+
+def advice(endpoint: Endpoint, error: openai.APIStatusError, key: str) -> str:
+    status, it = error.status_code, f"The endpoint “{endpoint}”"
+    if status == 401:
+        # The server's own words may quote a part of the key.
+        if endpoint.key_env:
+            return f"{it} rejected its key. Put a valid key in {endpoint.key_env}, or on the Endpoints page."
+        fault = "rejected its key" if key else "needs a key"
+        return f"{it} {fault}. Enter a valid one on the Endpoints page, or name a variable with --key-env."
+    if status == 402 or is_out_of_quota(error.response.text):
+        mend = f"{it} has used up its quota. Add credit or raise the account's limit, then resume the job."
+    elif status == 404 or error.code == "model_not_found":
+        mend = (
+            f"{it} does not know the model “{endpoint.model}”. Check the model's name, "
+            f"and that the address {endpoint.address} is right: most end in /v1."
+        )
+    elif status == 403:
+        mend = f"{it} denied access. Check that its key may use the model “{endpoint.model}”."
+    elif status == 429:
+        mend = f"{it} is still over its rate limit. Lower its calls at once, or wait, then resume the job."
+    elif status >= 500:
+        mend = f"{it} keeps failing with error {status}. Resume the job once its server is well."
+    elif status < 400:
+        mend = f"{it} redirects to another address. Give it that address on the Endpoints page."
+    else:
+        mend = f"{it} rejected a request with error {status}. Check that it is a chat model"
+        mend += " that takes images." if endpoint.allow_images else "."
+    said = str(error.body.get("message", error.body) if isinstance(error.body, dict) else error.body or "")
+    said = " ".join((said.replace(key, "[key]") if key else said).split())
+    return f"{mend} Its server said: {said[:300]}" if said else mend
+
+
+def unreachable(endpoint: Endpoint) -> str:
+    return (
+        f"The endpoint “{endpoint}” did not answer at {endpoint.address}. "
+        "Check the address, and that its server is running."
+    )
+
+
+def not_a_chat_server(endpoint: Endpoint) -> str:
+    return (
+        f"The endpoint “{endpoint}” answered, but not with a chat completion. "
+        f"Check that {endpoint.address} is an OpenAI-compatible API: most such addresses end in /v1."
+    )

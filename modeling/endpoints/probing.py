@@ -1,0 +1,65 @@
+"""The test of an endpoint: does it answer, and does it take images?"""
+
+import io
+import time
+
+from foundation.errors import UserError
+from jobs.api import Work
+from jobs.context import JobContext
+from jobs.models import Queue
+from modeling.chat import ChatModel, ChatRequest, Completion, Message
+from modeling.endpoints.connect import chat_model
+from modeling.endpoints.lookup import find_endpoint
+from modeling.endpoints.models import Endpoint
+
+PROBE = "modeling.endpoints.probing.probe"
+
+
+def probe_work(endpoint: Endpoint) -> Work:
+    # The queue for endpoints may be busy for hours.
+    queue = Queue.LOCAL if endpoint.local else Queue.FILES
+    settings = {"name": endpoint.name, "local": endpoint.local}
+    return Work(PROBE, f"Test the endpoint {endpoint}", settings, queue, key=endpoint.token)
+
+
+def probe(context: JobContext, name: str, local: bool) -> str:
+    endpoint = find_endpoint(name)
+    if endpoint.local != local:
+        raise UserError("The endpoint has changed. Test it again.")
+    model = chat_model(endpoint) if local else _impatient_model(endpoint)
+
+    def ask(text: str, image: bytes | None = None) -> Completion:
+        ((_, completion),) = model.complete([ChatRequest((Message("user", text),), image, max_tokens=32)])
+        tokens = completion.input_tokens, completion.output_tokens
+        context.spend(*tokens, endpoint.price(*tokens))
+        return completion
+
+    began = time.monotonic()
+    if not ask("Say hello.").text.strip():
+        raise UserError(f"The endpoint “{endpoint}” answered with no text. Check that it is a chat model.")
+    works = f"It works, and replied in {time.monotonic() - began:.1f} s."
+    if not model.sees_images:
+        return f"{works} " + (
+            "It reads only text." if local else "It is not allowed images, so none was tried."
+        )
+    try:
+        colour = ask("What colour is this picture? Answer in one word.", _red_square()).text
+    except UserError as error:
+        raise UserError(f"It works with text, but it does not take images. {error}") from error
+    if "red" in colour.lower():
+        return f"{works} It takes images."
+    return f"{works} It accepted a red picture but did not name the colour, so it may ignore images."
+
+
+def _impatient_model(endpoint: Endpoint) -> ChatModel:
+    from modeling.endpoints.remote import RemoteModel
+
+    return RemoteModel(endpoint, retries=1, timeout=120)
+
+
+def _red_square() -> bytes:
+    from PIL import Image
+
+    buffer = io.BytesIO()
+    Image.new("RGB", (224, 224), "red").save(buffer, "JPEG")
+    return buffer.getvalue()

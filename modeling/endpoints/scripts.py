@@ -1,0 +1,202 @@
+"""Running many scripts together, so that every endpoint stays full and local models get batches."""
+
+import heapq
+import queue
+import threading
+import time
+from collections import deque
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Generic, cast
+
+from foundation.errors import UserError
+from jobs.context import JobContext, Pause
+from modeling.chat import Completion
+from modeling.endpoints.calls import Ask, Result, Script
+from modeling.endpoints.estimates import request_tokens
+from modeling.endpoints.models import Endpoint
+
+if TYPE_CHECKING:
+    from modeling.endpoints.remote import RemoteModel
+
+__all__ = ["Ask", "Script", "run_scripts"]
+
+SCRIPTS_AT_ONCE = 64
+WAIT_FOR_STRAGGLERS = 30  # Seconds that a stopping job waits for the calls that it has paid for.
+
+
+def run_scripts(
+    context: JobContext, scripts: Iterable[Script[Result]], at_once: int = SCRIPTS_AT_ONCE
+) -> Iterator[tuple[int, Result]]:
+    """Yield each script's position and return value as it ends.
+
+    Scripts are started only as there is room, and all their code runs in the calling thread.
+    """
+    runner = _Runner(context, scripts, at_once)
+    try:
+        yield from runner.run()
+    finally:
+        runner.wind_down()
+
+
+@dataclass
+class _Lane:
+    """The calls for one model. The earliest script goes first, so that work is finished steadily."""
+
+    remote: "RemoteModel | None"
+    waiting: list[tuple[int, Ask]] = field(default_factory=list)
+    in_flight: int = 0
+    dearest_call: float = 0.0
+
+    @property
+    def limit(self) -> int:
+        return self.remote.endpoint.concurrency if self.remote else 0
+
+
+class _Runner(Generic[Result]):
+    def __init__(self, context: JobContext, scripts: Iterable[Script[Result]], at_once: int) -> None:
+        self.context, self.at_once = context, max(1, at_once)
+        self.unstarted = enumerate(scripts)
+        self.started: dict[int, Script[Result]] = {}
+        self.ended: deque[tuple[int, Result]] = deque()
+        self.lanes: dict[str, _Lane] = {}
+        self.returned: queue.SimpleQueue[tuple[int, Ask, Completion | Exception]] = queue.SimpleQueue()
+        self.set_aside: dict[int, float] = {}  # The most that each call in flight is likely to cost.
+        self.logged: set[str] = set()
+
+    def run(self) -> Iterator[tuple[int, Result]]:
+        while True:
+            self.context.check()
+            while self.ended:
+                yield self.ended.popleft()
+            if self._start_one():
+                continue
+            if not self.started:
+                return
+            self._dispatch()
+            batches = [lane for lane in self.lanes.values() if lane.waiting and not lane.remote]
+            if batches:
+                yield from self._run_batch(max(batches, key=lambda lane: len(lane.waiting)))
+            elif self.set_aside:
+                self._collect(timeout=0.25)
+            else:
+                job = self.context.job
+                raise Pause(
+                    f"Paused at ${job.cost:,.2f}, since the next call could pass the spending cap of "
+                    f"${job.spending_cap:,.2f}. Raise the cap and resume to go on."
+                )
+
+    def wind_down(self) -> None:
+        for lane in self.lanes.values():
+            if lane.remote:
+                lane.remote.give_up.set()
+        deadline = time.monotonic() + WAIT_FOR_STRAGGLERS
+        with suppress(queue.Empty):
+            while self.set_aside:
+                self._store(*self.returned.get(timeout=max(0, deadline - time.monotonic())))
+        for lane in self.lanes.values():
+            if lane.remote:
+                lane.remote.give_up.clear()
+
+    def _start_one(self) -> bool:
+        limits = sum(lane.limit for lane in self.lanes.values())
+        if len(self.started) >= max(self.at_once, 2 * limits):
+            return False
+        if self.lanes and all(
+            lane.remote and len(lane.waiting) >= lane.limit for lane in self.lanes.values()
+        ):
+            return False
+        for position, script in self.unstarted:
+            self.started[position] = script
+            self._advance(position, None)
+            return True
+        return False
+
+    def _advance(self, position: int, completion: Completion | None) -> None:
+        """Take a script as far as its stored calls go."""
+        script = self.started[position]
+        try:
+            ask = next(script) if completion is None else script.send(completion)
+            while stored := ask.recall():
+                ask = script.send(stored)
+        except StopIteration as end:
+            del self.started[position]
+            self.ended.append((position, end.value))
+            return
+        caller = ask.caller
+        if caller.identity not in self.lanes:
+            is_remote = caller.endpoint and not caller.endpoint.local
+            self.lanes[caller.identity] = _Lane(cast("RemoteModel", caller.model) if is_remote else None)
+        heapq.heappush(self.lanes[caller.identity].waiting, (position, ask))
+
+    def _dispatch(self) -> None:
+        job = self.context.job
+        for lane in self.lanes.values():
+            while lane.remote and lane.waiting and lane.in_flight < lane.limit:
+                position, ask = lane.waiting[0]
+                most = max(lane.dearest_call, ask.cost(request_tokens(ask.request), ask.request.max_tokens))
+                if job.spending_cap is not None and most:
+                    # The first call goes alone, to show how this server counts tokens.
+                    unproven = lane.in_flight and not lane.dearest_call
+                    if unproven or job.cost + sum(self.set_aside.values()) + most > job.spending_cap:
+                        break
+                if ask.request.image and lane.remote.sees_images:
+                    _require_images_still_allowed(lane.remote.endpoint)
+                heapq.heappop(lane.waiting)
+                lane.in_flight += 1
+                self.set_aside[position] = most
+                threading.Thread(target=self._call, args=(lane.remote, position, ask), daemon=True).start()
+
+    def _call(self, remote: "RemoteModel", position: int, ask: Ask) -> None:
+        try:
+            self.returned.put((position, ask, remote.ask(ask.request)))
+        except Exception as error:
+            self.returned.put((position, ask, error))
+
+    def _collect(self, timeout: float) -> bool:
+        self._log_notes()
+        try:
+            position, ask, outcome = self.returned.get(timeout=timeout)
+        except queue.Empty:
+            return False
+        outcome = self._store(position, ask, outcome)
+        self._log_notes()
+        if isinstance(outcome, Exception):
+            raise outcome
+        self._advance(position, outcome)
+        return True
+
+    def _store(self, position: int, ask: Ask, outcome: Completion | Exception) -> Completion | Exception:
+        lane = self.lanes[ask.caller.identity]
+        lane.in_flight -= 1
+        del self.set_aside[position]
+        if isinstance(outcome, Exception):
+            return outcome
+        lane.dearest_call = max(lane.dearest_call, ask.cost(outcome.input_tokens, outcome.output_tokens))
+        return ask.store(outcome)
+
+    def _run_batch(self, lane: _Lane) -> Iterator[tuple[int, Result]]:
+        batch, lane.waiting = sorted(lane.waiting), []
+        for number, completion in batch[0][1].caller.model.complete([ask.request for _, ask in batch]):
+            position, ask = batch[number]
+            self._advance(position, ask.store(completion))
+            self.context.check()
+            while self._collect(timeout=0):
+                pass
+            self._dispatch()
+            while self.ended:
+                yield self.ended.popleft()
+
+    def _log_notes(self) -> None:
+        for lane in self.lanes.values():
+            while lane.remote and lane.remote.notes:
+                note = lane.remote.notes.popleft()
+                if note not in self.logged:
+                    self.logged.add(note)
+                    self.context.log(note)
+
+
+def _require_images_still_allowed(endpoint: Endpoint) -> None:
+    if not Endpoint.objects.filter(pk=endpoint.pk, allow_images=True).exists():
+        raise UserError(f"The endpoint “{endpoint}” is no longer allowed to receive images.")

@@ -6,6 +6,8 @@ from typing import Any
 
 from django.db import connection, models
 
+from foundation.sql import placeholders
+
 
 def insert_rows(
     model: type[models.Model], names: Sequence[str], rows: Iterable[Sequence[Any]], **same_for_all: Any
@@ -26,14 +28,18 @@ def insert_rows(
             values[place] = json.dumps(values[place])
         return values
 
+    columns = [str(field.column) for field in (*given, *fields.values())]
+    insert_raw(model._meta.db_table, columns, map(complete, rows))
+
+
+def insert_raw(table: str, columns: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
+    """Insert values as the database takes them."""
     quote = connection.ops.quote_name
-    columns = [quote(str(field.column)) for field in (*given, *fields.values())]
-    target = f"{quote(model._meta.db_table)} ({', '.join(columns)})"
+    target = f"{quote(table)} ({', '.join(map(quote, columns))})"
     with connection.cursor() as cursor:
         if connection.vendor == "postgresql":
             with connection.wrap_database_errors, cursor.copy(f"COPY {target} FROM STDIN") as copy:
                 for row in rows:
-                    copy.write_row(complete(row))
+                    copy.write_row(row)
         else:
-            marks = ", ".join(["%s"] * len(columns))
-            cursor.executemany(f"INSERT INTO {target} VALUES ({marks})", map(complete, rows))  # type: ignore[arg-type]
+            cursor.executemany(f"INSERT INTO {target} VALUES ({placeholders(columns)})", rows)  # type: ignore[arg-type]

@@ -1,0 +1,186 @@
+"""The training loop. Its loss is that of the stock Trainer: the mean over a batch's label tokens."""
+
+import math
+import time
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import torch
+from accelerate import Accelerator
+from transformers import get_cosine_schedule_with_warmup
+
+from foundation.errors import UserError
+from modeling.local.hardware import explaining_memory
+from modeling.local.loading import load_network
+from modeling.training.engine.encoding import Encoded, encode_plan, rows_of
+from modeling.training.engine.lora import add_lora, make_optimizer, trained_weights
+from modeling.training.engine.plan import Plan, Report, batches_of_epoch
+
+CHECKPOINT_SECONDS = 60.0
+# A large checkpoint is saved less often, so that saving takes at most this share of the time.
+CHECKPOINT_SHARE = 0.05
+MAX_GRADIENT_NORM = 1.0
+# Above this many weights, activations are computed again for the backward pass, as in LLaVA's recipe.
+LARGE_MODEL = 2e9
+
+Lessons = Sequence[Sequence[Encoded]]
+
+
+def train(plan: Plan, report: Report) -> None:
+    """Go on from the plan's checkpoint if there is one, and leave the best epoch's adapter."""
+    with explaining_memory(plan.base):
+        Trainer(plan, report).run()
+
+
+def _replace(path: Path, content: Any) -> None:
+    """A kill in the middle must not leave half a file."""
+    partial = path.with_suffix(".partial")
+    torch.save(content, partial)
+    partial.replace(path)
+
+
+class Trainer:
+    def __init__(self, plan: Plan, report: Report) -> None:
+        self.plan, self.settings = plan, plan.hyperparameters
+        self.accelerator = Accelerator(cpu=not torch.accelerator.is_available())
+        self.report: Report = report if self.accelerator.is_main_process else lambda *_, **__: None
+        self.network = load_network(plan.base, self.accelerator.device, training=True)
+        self.training, self.validation = encode_plan(self.network, plan, self.report)
+        sizes = [len(lesson) for lesson in self.training]
+        self.epochs = [batches_of_epoch(sizes, self.settings, each) for each in range(self.settings.epochs)]
+        self.steps = sum(map(len, self.epochs))
+        self._look_at_faces()
+
+        model = self.network.model
+        self.precision = model.dtype
+        if model.num_parameters() > LARGE_MODEL:
+            model.get_decoder().gradient_checkpointing_enable({"use_reentrant": False})
+        self.tuned = add_lora(model, self.network, self.settings)
+        self.weights = trained_weights(self.tuned)
+        self.optimizer = make_optimizer(self.tuned, self.settings)
+        warm_up = math.ceil(self.settings.warm_up * self.steps)
+        self.schedule = get_cosine_schedule_with_warmup(self.optimizer, warm_up, self.steps)
+        self.step = 0
+        self.best: dict[str, Any] = {"loss": math.inf}
+        self.save_due = time.monotonic() + CHECKPOINT_SECONDS
+        if plan.checkpoint.exists():
+            self._restore()
+
+    def run(self) -> None:
+        self.report(
+            "started",
+            step=self.step,
+            steps=self.steps,
+            samples=sum(map(len, self.training)),
+            hardware=f"{self.accelerator.num_processes} × {self.network.device.type.upper()}, "
+            + str(self.precision).removeprefix("torch."),
+        )
+        order = [
+            (epoch, place / len(batches), batch)
+            for epoch, batches in enumerate(self.epochs)
+            for place, batch in enumerate(batches, start=1)
+        ]
+        for epoch, share, batch in order[self.step :]:
+            loss = self._learn([self.training[lesson] for lesson in batch])
+            self.report("stepped", step=self.step, epoch=epoch + share, loss=loss)
+            if share == 1:
+                self._validate(epoch + 1)
+            if self.accelerator.is_main_process and (share == 1 or time.monotonic() > self.save_due):
+                self._save()
+        if self.accelerator.is_main_process:
+            self._load_weights(self.best["weights"])
+            self.tuned.save_pretrained(str(self.plan.adapter), save_embedding_layers=False)
+        self.report("finished", best_epoch=self.best["epoch"])
+
+    def _share(self, items: Sequence[Any]) -> Sequence[Any]:
+        return items[self.accelerator.process_index :: self.accelerator.num_processes]
+
+    def _look_at_faces(self) -> None:
+        """The vision tower is frozen, so its output is computed once. It waits on disk: it is large."""
+        lessons = (*self.training, *self.validation)
+        faces = self._share(sorted({lesson[0].tokens.image or "" for lesson in lessons} - {""}))
+        for number, face in enumerate(map(Path, faces), start=1):
+            if not face.with_suffix(".pt").exists():
+                _replace(face.with_suffix(".pt"), self.network.look(face.read_bytes()).cpu())
+            self.report("looked", done=number, total=len(faces))
+        self.accelerator.wait_for_everyone()
+
+    def _projected(self, face: str) -> torch.Tensor:
+        seen = torch.load(Path(face).with_suffix(".pt"), map_location=self.network.device)
+        return self.network.projector(seen.to(self.precision))
+
+    def _mean_loss(self, lessons: Lessons) -> float:
+        """While training, this also leaves this process's share of the gradient."""
+        labels = sum(len(sample.labels) for lesson in lessons for sample in lesson)
+        total = torch.zeros((), device=self.network.device)
+        for row in rows_of(self._share(lessons)):
+            reduced = self.precision != torch.float32
+            with torch.autocast(self.network.device.type, self.precision if reduced else None, reduced):
+                sequences, starts = [sample.tokens for sample in row], [sample.start for sample in row]
+                loss = self.network.surprise(sequences, starts, self._projected).sum() / labels
+            if loss.requires_grad:
+                self.accelerator.backward(loss)
+            total += loss.detach()
+            self.report("alive")
+        mean = float(self.accelerator.reduce(total, "sum"))
+        if not math.isfinite(mean):
+            raise UserError(f"The loss became {mean} after step {self.step}. Lower the learning rate.")
+        return mean
+
+    def _learn(self, lessons: Lessons) -> float:
+        # Dropout depends on the step alone, so a resumed run goes on exactly as it would have.
+        torch.manual_seed(hash((self.settings.seed, self.step, self.accelerator.process_index)) % 2**63)
+        self.tuned.train()
+        loss = self._mean_loss(lessons)
+        if self.accelerator.num_processes > 1:
+            self._add_up_gradients()
+        torch.nn.utils.clip_grad_norm_(self.weights.values(), MAX_GRADIENT_NORM)
+        self.optimizer.step()
+        self.schedule.step()
+        self.optimizer.zero_grad()
+        self.step += 1
+        return loss
+
+    def _add_up_gradients(self) -> None:
+        """Once a step. DistributedDataParallel would hang where a process got no lesson, or no face."""
+        weights = list(self.weights.values())
+        own = [torch.zeros_like(weight) if weight.grad is None else weight.grad for weight in weights]
+        summed = self.accelerator.reduce(torch.nn.utils.parameters_to_vector(own), "sum")
+        for weight, gradient in zip(weights, summed.split([each.numel() for each in weights]), strict=True):
+            weight.grad = gradient.view_as(weight)
+
+    @torch.no_grad()
+    def _validate(self, epoch: int) -> None:
+        self.tuned.eval()
+        loss = self._mean_loss(self.validation)
+        if loss < self.best["loss"]:
+            weights = {name: weight.detach().to("cpu", copy=True) for name, weight in self.weights.items()}
+            self.best = {"loss": loss, "epoch": epoch, "weights": weights}
+        self.report("validated", step=self.step, loss=loss)
+
+    def _save(self) -> None:
+        began = time.monotonic()
+        state = {
+            "step": self.step,
+            "best": self.best,
+            "weights": self.weights,
+            "optimizer": self.optimizer.state_dict(),
+            "schedule": self.schedule.state_dict(),
+        }
+        _replace(self.plan.checkpoint, state)
+        self.report("saved", step=self.step)
+        now = time.monotonic()
+        self.save_due = now + max(CHECKPOINT_SECONDS, (now - began) / CHECKPOINT_SHARE)
+
+    def _restore(self) -> None:
+        state = torch.load(self.plan.checkpoint, map_location="cpu")
+        self.step, self.best = state["step"], state["best"]
+        self._load_weights(state["weights"])
+        self.optimizer.load_state_dict(state["optimizer"])
+        self.schedule.load_state_dict(state["schedule"])
+
+    @torch.no_grad()
+    def _load_weights(self, saved: dict[str, torch.Tensor]) -> None:
+        for name, weight in self.weights.items():
+            weight.copy_(saved[name])

@@ -15,11 +15,14 @@ from foundation.tokens import new_token
 def anonymise(rater: Rater, actor: str) -> None:
     """Remove the name and platform ids everywhere and end the links. The judgments stay."""
     name = rater.name
+    enrolments = list(rater.enrolments.all())
+    platform_ids = [value for each in enrolments for value in each.platform_session.values() if value]
+    known_as = "|".join(map(re.escape, [name, *platform_ids]))
     rater.name = f"anonymous-{new_token()[:8]}"
     rater.anonymous, rater.platform_digest = True, ""
     rater.save()
-    mention = re.compile(rf"(?<!\w){re.escape(name)}(?!\w)", re.IGNORECASE)
-    for enrolment in rater.enrolments.all():
+    mention = re.compile(rf"(?<!\w)(?:{known_as})(?!\w)", re.IGNORECASE)
+    for enrolment in enrolments:
         revoke(enrolment, actor)
         enrolment.platform_session = dict.fromkeys(enrolment.platform_session, "")
         enrolment.exclusion_reason = mention.sub(rater.name, enrolment.exclusion_reason)

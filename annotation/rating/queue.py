@@ -45,7 +45,7 @@ def _disagreements(study: Study, reviewed: bool) -> set[int]:
 
 
 def _conflict(study: Study, criterion: Criterion, given: set[Value]) -> bool:
-    """Neighbouring scores, or a tie beside a choice, are differences of degree and not worth an admin's time."""
+    """Neighbouring scores, or a tie beside a choice, differ only in degree and are not worth a look."""
     if len(given) < 2:
         return False
     if study.task == Task.CLEANSE:

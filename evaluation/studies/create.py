@@ -1,7 +1,7 @@
 """Setting up a study over named systems. The rating engine is handed only their opaque sources."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -15,7 +15,7 @@ from annotation.rating.rubric import Rubric
 from annotation.rating.rubrics import built_in_rubrics
 from foundation import audit
 from foundation.errors import UserError
-from modeling.systems.names import system_names
+from modeling.systems.names import DATASET_SYSTEM, system_names
 
 BOTH_SPLITS = "both"
 MAX_NAME = 200
@@ -31,6 +31,20 @@ class Draft:
     items: list[PlannedItem]
 
 
+def default_level(task: str) -> str:
+    return Level.TURN.value if task == Task.COMPARE else Level.DIALOGUE.value
+
+
+def default_split(task: str) -> str:
+    return BOTH_SPLITS if task == Task.CLEANSE else Split.TEST.value
+
+
+def default_systems(task: str, with_texts: Iterable[str]) -> list[str]:
+    if task == Task.CLEANSE:
+        return [DATASET_SYSTEM]
+    return [name for name in with_texts if task == Task.SCORE or name != DATASET_SYSTEM]
+
+
 def draft_study(
     name: str,
     task: str,
@@ -44,13 +58,13 @@ def draft_study(
     **settings: Any,
 ) -> Draft:
     """Fill in the task's defaults and plan the items. `settings` are further fields of Study."""
-    split = split or (BOTH_SPLITS if task == Task.CLEANSE else Split.TEST)
+    split = split or default_split(task)
     rubric = rubric or built_in_rubrics()[task]
     study = Study(
         name=name.strip(),
         task=task,
         dataset=_dataset_named(dataset),
-        level=level or (Level.TURN if task == Task.COMPARE else Level.DIALOGUE),
+        level=level or default_level(task),
         split="" if split == BOTH_SPLITS else split,
         rubric_data=rubric.to_data(),
         **settings,
@@ -133,14 +147,9 @@ def _check_design(study: Study, against: str | None) -> None:
 def _choose_sources(study: Study, systems: Sequence[str], against: str | None) -> None:
     names = system_names()
     expected = {DATASET_SOURCE} if study.takes_new_dialogues else set()
-    available = {names[source]: source for source in sources_with_texts(study) | expected}
-    if systems:
-        chosen = list(systems)
-    elif study.task == Task.CLEANSE:
-        chosen = [names[DATASET_SOURCE]]
-    else:
-        left_out = DATASET_SOURCE if study.task == Task.COMPARE else None
-        chosen = [name for source, name in names.items() if name in available and source != left_out]
+    with_texts = sources_with_texts(study) | expected
+    available = {name: source for source, name in names.items() if source in with_texts}
+    chosen = list(systems) or default_systems(study.task, available)
     chosen = list(dict.fromkeys([*chosen, *filter(None, [against])]))
     found = f"Systems that have some: {_listed(available)}."
     for name in chosen:
@@ -159,5 +168,5 @@ def _texts_wanted(study: Study) -> str:
     return f"{texts} in {place}the dataset “{study.dataset}”"
 
 
-def _listed(names: Any) -> str:
+def _listed(names: Iterable[str]) -> str:
     return ", ".join(sorted(names)[:20]) or "none"

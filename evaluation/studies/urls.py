@@ -1,4 +1,40 @@
-from django.urls import URLPattern
+from django.urls import include, path
+
+from evaluation.studies.pages import checks, creating, enrolments, overview, people, queue, rubrics, sheets
+
+one_rater = [
+    path("", enrolments.rater, name="rater"),
+    path("act/", enrolments.act_on_rater, name="act_on_rater"),
+    path("share/", sheets.change_share, name="change_share"),
+    path("sheet/", sheets.download_sheet, name="download_sheet"),
+    path("sheet/upload/", sheets.upload_sheet, name="upload_sheet"),
+]
+one_study = [
+    path("", overview.overview, name="overview"),
+    path("status/", overview.change_status, name="status"),
+    path("delete/", overview.delete, name="delete"),
+    path("rate/", overview.rate_myself, name="rate_myself"),
+    path("settings/", overview.study_settings, name="settings"),
+    path("preview/", creating.study_preview, name="preview"),
+    path("raters/", enrolments.raters, name="raters"),
+    path("raters/<slug:table>.<slug:format_name>", enrolments.download, name="download"),
+    path("raters/<int:enrolment_id>/", include(one_rater)),
+    path("checks/", checks.checks, name="checks"),
+    path("checks/choose/", checks.choose_check, name="choose_check"),
+    path("checks/<int:item_id>/undo/", checks.undo_check, name="undo_check"),
+    path("queue/", queue.queue, name="queue"),
+]
 
 app_name = "studies"
-urlpatterns: list[URLPattern] = []
+urlpatterns = [
+    path("studies/", overview.index, name="index"),
+    path("studies/new/", creating.new_study, name="new"),
+    path("studies/new/preview/<int:case_id>/", creating.draft_preview, name="draft_preview"),
+    path("studies/faces/<int:case_id>/", creating.case_face, name="case_face"),
+    path("studies/<int:pk>/", include(one_study)),
+    path("raters/", people.people, name="people"),
+    path("raters/<int:pk>/", people.change_person, name="change_person"),
+    path("rubrics/", rubrics.rubrics, name="rubrics"),
+    path("rubrics/edit/", rubrics.edit_rubric, name="edit_rubric"),
+    path("rubrics/delete/", rubrics.delete_rubric, name="delete_rubric"),
+]

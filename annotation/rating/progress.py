@@ -1,0 +1,41 @@
+"""How far people have got with a study."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from django.db.models import Count
+
+from annotation.rating.models import Judgment, Purpose, Slot, Study
+
+
+class Progress(NamedTuple):
+    done: int
+    left: int
+
+    @property
+    def total(self) -> int:
+        return self.done + self.left
+
+    @property
+    def is_complete(self) -> bool:
+        return self.done > 0 and not self.left
+
+
+def progress_of(studies: Iterable[Study]) -> dict[int, Progress]:
+    """By study id. Slots of a pair that stopped early are not left to do."""
+    origins = {study.pk: study.origin for study in studies}
+    states: dict[int, Counter[str]] = defaultdict(Counter)
+    slots = Slot.objects.filter(study__in=origins, purpose=Purpose.RESULT)
+    for pk, state, count in slots.values_list("study", "state").annotate(Count("pk")):
+        states[pk][state] = count
+    idle = slots.filter(state=Slot.State.OPEN, item__withdrawn=True)
+    for pk, count in idle.values_list("study").annotate(Count("pk")):
+        states[pk][Slot.State.OPEN] -= count
+    imported = [pk for pk, origin in origins.items() if origin == Study.Origin.IMPORTED]
+    for pk, count in Judgment.objects.filter(study__in=imported).values_list("study").annotate(Count("pk")):
+        states[pk][Slot.State.DONE] = count
+    waiting = (Slot.State.FREE, Slot.State.OPEN, Slot.State.ON_SHEET)
+    return {
+        pk: Progress(states[pk][Slot.State.DONE], sum(states[pk][each] for each in waiting)) for pk in origins
+    }

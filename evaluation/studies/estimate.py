@@ -1,0 +1,68 @@
+"""What a study will take and what it can show, before it is launched."""
+
+import statistics
+from dataclasses import dataclass
+
+from annotation.rating.models import Study, Task
+from annotation.rating.pay import CENT, money
+from annotation.rating.planning import PlannedItem, eligible_cases, source_groups
+from annotation.rating.presentation import present_all
+from evaluation.stopping.plan import detectable_difference, expected_share
+from evaluation.studies.create import Draft
+
+WORDS_A_MINUTE = 240
+SECONDS_A_QUESTION = 4
+ITEMS_SAMPLED = 40
+CLEAR_WIN_RATE = 75
+
+
+@dataclass(frozen=True)
+class Estimate:
+    items: int
+    identical: int
+    cases: int
+    cases_without_texts: int
+    judgments: int
+    hours: float
+    cost: str
+    hourly_rate: str
+    detectable: float | None
+    percent_used_when_clear: float | None
+
+
+def estimate(draft: Draft) -> Estimate:
+    study, items = draft.study, draft.items
+    served = [item for item in items if not item.identical]
+    judgments = len(served) * study.raters_per_item
+    seconds = _seconds_an_item(study, served)
+    cases = len({item.case_id for item in items})
+    clusters = len({item.cluster for item in items})
+    size = (clusters, len(items) / max(1, clusters * len(source_groups(study))), study.raters_per_item)
+    spans = [len(each.options) - 1 for each in study.rubric.criteria if each.is_scale]
+    is_testable = study.task == Task.COMPARE or (spans and len(study.sources) > 1)
+    paid = study.pay_rate and seconds
+    return Estimate(
+        items=len(items),
+        identical=len(items) - len(served),
+        cases=cases,
+        cases_without_texts=eligible_cases(study).count() - cases,
+        judgments=judgments,
+        hours=judgments * seconds / 3600,
+        cost=money(study.pay_rate * judgments, study.currency) if paid else "",
+        hourly_rate=money((study.pay_rate * 3600 / seconds).quantize(CENT), study.currency) if paid else "",
+        detectable=detectable_difference(study.task, *size, max(spans, default=1)) if is_testable else None,
+        percent_used_when_clear=100 * expected_share(*size, CLEAR_WIN_RATE) if study.stop_early else None,
+    )
+
+
+def _seconds_an_item(study: Study, items: list[PlannedItem]) -> int:
+    """The time to read every word of an item and answer its questions."""
+    times = [
+        sum(len(line.text.split()) for lines in (shown.history, *shown.texts) for line in lines)
+        * 60
+        / WORDS_A_MINUTE
+        + SECONDS_A_QUESTION * len(study.rubric.asked(shown.has_face))
+        # An odd step, so that the sample does not fall on one stage.
+        for _, shown in present_all(items[:: len(items) // ITEMS_SAMPLED | 1])
+    ]
+    return round(statistics.fmean(times)) if times else 0

@@ -1,0 +1,196 @@
+from typing import Any
+
+from django import forms
+
+from annotation.corpus.models import Dataset
+from annotation.rating.models import Level, RaterKind, Study, Task
+from annotation.rating.planning import sources_with_texts
+from annotation.rating.rubrics.library import all_rubrics
+from evaluation.studies.create import BOTH_SPLITS, MAX_NAME, MAX_RATERS_PER_ITEM, check_blind
+from foundation.errors import UserError
+from foundation.tokens import new_token
+from modeling.systems.names import system_names
+
+MAX_INVITED_AT_ONCE = 2000
+TASKS = [
+    (Task.COMPARE, "Compare: which of two systems is better, or a tie"),
+    (Task.SCORE, "Score: empathy, coherence and guidance from 0 to 3"),
+    (Task.CLEANSE, "Cleanse: which dialogues are fit to keep"),
+]
+LEVELS = [(Level.TURN, "One reply to a shared history"), (Level.DIALOGUE, "Whole dialogues")]
+SPLITS = [("test", "Test cases"), ("train", "Training cases"), (BOTH_SPLITS, "All cases")]
+AUDIENCES = [
+    ("", "Experts and crowd workers"),
+    (RaterKind.EXPERT, "Experts only"),
+    (RaterKind.CROWD, "Crowd workers only"),
+]
+
+
+def instructions_field() -> forms.Field:
+    return forms.CharField(
+        label="Further instructions for raters",
+        required=False,
+        max_length=10_000,
+        widget=forms.Textarea({"rows": 3}),
+        help_text="Shown after the rubric's own. Say who runs the study and how to reach them.",
+    )
+
+
+def pay_rate_field() -> forms.Field:
+    return forms.DecimalField(
+        label="Pay for each answer",
+        min_value=0,
+        max_digits=8,
+        decimal_places=4,
+        help_text="The paper paid $0.0625 a comparison and $0.80 a scored dialogue. 0 shows raters no pay.",
+    )
+
+
+class StudyForm(forms.Form):
+    """Its choices follow the task, the dataset and the level, so it is drawn again when they change."""
+
+    name = forms.CharField(max_length=MAX_NAME, help_text="Raters never see it.")
+    task = forms.ChoiceField(choices=TASKS, widget=forms.RadioSelect)
+    dataset = forms.ChoiceField()
+    level = forms.ChoiceField(label="What is rated", choices=LEVELS, required=False)
+    split = forms.ChoiceField(label="Cases", choices=SPLITS, required=False)
+    systems = forms.MultipleChoiceField(required=False, widget=forms.CheckboxSelectMultiple)
+    against = forms.ChoiceField(label="Pairs", required=False)
+    raters_per_item = forms.IntegerField(min_value=1, max_value=MAX_RATERS_PER_ITEM)
+    stop_early = forms.BooleanField(
+        label="Stop each pair early, once its verdict is settled",
+        required=False,
+        help_text="Saves most of a clear pair's cost, but leaves the by-stage figures less precise.",
+    )
+    takes_new_dialogues = forms.BooleanField(label="Take new dialogues as they arrive", required=False)
+    rubric = forms.ChoiceField(required=False, help_text="Reword one, or write your own, under Rubrics.")
+    audience = forms.ChoiceField(label="Raters", choices=AUDIENCES, required=False)
+    pay_rate = pay_rate_field()
+    instructions = instructions_field()
+
+    def __init__(self, data: Any) -> None:
+        super().__init__(data)
+        task = data.get("task")
+        self._offer(
+            "dataset", list(Dataset.objects.order_by("is_demo", "-pk").values_list("name", flat=True))
+        )
+        self._offer("rubric", [name for name, rubric in all_rubrics().items() if rubric.task == task])
+        systems = systems_on_offer(data)
+        self._offer("systems", systems)
+        self.fields["against"].choices = [
+            ("", "All pairs"),
+            *((name, f"{name} against each other") for name in systems),
+        ]  # type: ignore[attr-defined]
+        hidden = {Task.COMPARE: ["takes_new_dialogues"], Task.CLEANSE: ["against", "stop_early", "level"]}
+        for name in hidden.get(task, ["against", "stop_early", "takes_new_dialogues"]):
+            del self.fields[name]
+        if not systems:
+            del self.fields["systems"]
+
+    def _offer(self, field: str, names: list[str]) -> None:
+        self.fields[field].choices = [(name, name) for name in names]  # type: ignore[attr-defined]
+
+    def design(self) -> dict[str, Any]:
+        """The arguments of draft_study and create_study."""
+        return {"name": "", **self.cleaned_data, "rubric": all_rubrics().get(self.cleaned_data["rubric"])}
+
+
+def systems_on_offer(data: Any) -> list[str]:
+    dataset = Dataset.objects.filter(name=data.get("dataset", "")).first()
+    split = "" if data.get("split") == BOTH_SPLITS else data.get("split", "")
+    sources = (
+        sources_with_texts(Study(dataset=dataset, level=data.get("level"), split=split)) if dataset else set()
+    )
+    return [name for source, name in system_names().items() if source in sources]
+
+
+class SettingsForm(forms.ModelForm):
+    instructions = instructions_field()
+    audience = forms.ChoiceField(label="Raters", choices=AUDIENCES, required=False)
+    pay_rate = pay_rate_field()
+    currency = forms.RegexField("^[A-Z]{3}$", help_text="Three capital letters, such as USD.")
+    max_items_each = forms.IntegerField(
+        label="Most items for one rater", min_value=1, max_value=10**6, required=False
+    )
+    has_open_link = forms.BooleanField(
+        label="Have an open link for a crowd platform",
+        required=False,
+        help_text="Anybody who has it can join. Switched off, it ends; those who joined can go on.",
+    )
+    max_open_raters = forms.IntegerField(
+        label="Most raters through the open link", min_value=1, max_value=10**6, required=False
+    )
+    completion_code = forms.SlugField(
+        label="Prolific completion code",
+        max_length=100,
+        required=False,
+        help_text="With one, only participants who bring a PROLIFIC_PID can join.",
+    )
+
+    class Meta:
+        model = Study
+        fields = [
+            "instructions",
+            "audience",
+            "pay_rate",
+            "currency",
+            "max_items_each",
+            "max_open_raters",
+            "completion_code",
+        ]
+
+    field_order = [*Meta.fields[:5], "has_open_link"]
+
+    def __init__(self, data: Any, study: Study) -> None:
+        super().__init__(data, instance=study, initial={"has_open_link": bool(study.open_token)})
+
+    def store(self) -> None:
+        study, before = self.instance, self.initial
+        check_blind(study)
+        pay_falls = study.pay_rate < before["pay_rate"] or (
+            before["pay_rate"] and "currency" in self.changed_data
+        )
+        if pay_falls and study.enrolments.filter(answered__gt=0).exists():
+            raise UserError(
+                "Raters have already earned at this rate, so it can only rise, in the same currency."
+            )
+        wants_link = self.cleaned_data["has_open_link"]
+        if wants_link and study.audience == RaterKind.EXPERT:
+            raise UserError("An open link brings crowd workers, and this study takes only experts.")
+        if wants_link and not study.max_open_raters:
+            raise UserError("Set the most raters through the open link, since anybody who has it can join.")
+        study.open_token = (study.open_token or new_token()) if wants_link else ""
+        study.save(update_fields=[*self.Meta.fields, "open_token"])
+
+
+class CheckSettingsForm(forms.ModelForm):
+    pass_mark = forms.IntegerField(
+        label="Pass mark for the practice (%)", min_value=1, max_value=100, required=False
+    )
+    gold_every = forms.IntegerField(
+        label="One gold item in every", min_value=2, max_value=1000, required=False
+    )
+    repeat_every = forms.IntegerField(
+        label="One repeat in every", min_value=2, max_value=1000, required=False
+    )
+
+    class Meta:
+        model = Study
+        fields = ["pass_mark", "gold_every", "repeat_every"]
+
+
+class InviteForm(forms.Form):
+    names = forms.CharField(
+        label="Raters to invite",
+        widget=forms.Textarea({"rows": 3}),
+        help_text="One name or address a line. Nothing is mailed: you pass each link on.",
+    )
+    kind = forms.ChoiceField(
+        label="New raters are", choices=[(RaterKind.EXPERT, "Experts"), (RaterKind.CROWD, "Crowd workers")]
+    )
+
+    def clean_names(self) -> list[str]:
+        names = [line.strip(" \t,;") for line in self.cleaned_data["names"].splitlines()]
+        if len(names) > MAX_INVITED_AT_ONCE:
+            raise forms.ValidationError(f"Invite at most {MAX_INVITED_AT_ONCE:,} raters at a time.")
+        return list(filter(None, names))

@@ -1,0 +1,58 @@
+"""Practice and gold items."""
+
+from django.contrib import messages
+from django.db.models import Count
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.urls import reverse
+from django.views.decorators.http import require_POST
+
+from annotation.rating.checks import make_check, return_to_results, unrated_items
+from annotation.rating.models import Item, Purpose, Study
+from annotation.rating.presentation import present
+from evaluation.studies.forms import CheckSettingsForm
+from foundation import audit
+from foundation.errors import UserError
+from foundation.paging import page_of
+
+
+def checks(request: HttpRequest, pk: int) -> HttpResponse:
+    study = get_object_or_404(Study, pk=pk)
+    form = CheckSettingsForm(request.POST or None, instance=study)
+    if form.is_valid():
+        study.save(update_fields=list(form.fields))
+        audit.record(audit.actor_of(request), "changed a study's checks", study, audit.changes_in(form))
+        messages.success(request, "The settings are saved.")
+        return redirect("studies:checks", pk)
+    items = (
+        study.items.exclude(purpose=Purpose.RESULT).annotate(given=Count("slots")).order_by("-purpose", "pk")
+    )
+    rows = [(item, study.rubric.in_words(item.expected)) for item in items]
+    return render(request, "studies/checks.html", {"study": study, "form": form, "rows": rows})
+
+
+def choose_check(request: HttpRequest, pk: int) -> HttpResponse:
+    """Leafs through unrated items, from those that raters would reach last."""
+    study = get_object_or_404(Study, pk=pk)
+    if request.method == "POST":
+        item = get_object_or_404(Item, study=study, pk=request.POST.get("item") or 0)
+        purpose = Purpose.GOLD if "gold" in request.POST else Purpose.PRACTICE
+        feedback = request.POST.get("feedback", "").strip()
+        try:
+            make_check(item, purpose, request.POST.dict(), feedback, audit.actor_of(request))
+            messages.success(request, f"That is now a {purpose} item. Here is the next one.")
+        except UserError as error:
+            messages.error(request, str(error))
+        return redirect(f"{reverse('studies:choose_check', args=[pk])}?{request.GET.urlencode()}")
+    page = page_of(request, unrated_items(study).filter(case__isnull=False).order_by("-rank"), size=1)
+    context = {"study": study, "page": page}
+    if page:
+        shown = present(page[0])
+        context |= {"item": page[0], "shown": shown, "criteria": study.rubric.asked(shown.has_face)}
+    return render(request, "studies/choose_check.html", context)
+
+
+@require_POST
+def undo_check(request: HttpRequest, pk: int, item_id: int) -> HttpResponse:
+    return_to_results(get_object_or_404(Item, study=pk, pk=item_id), audit.actor_of(request))
+    return redirect("studies:checks", pk)

@@ -1,0 +1,116 @@
+"""The form that creates a study, with its plan and a preview of the rater's page."""
+
+from typing import Any
+from urllib.parse import urlencode
+
+from django.http import Http404, HttpRequest, HttpResponse, HttpResponseBase, QueryDict
+from django.shortcuts import get_object_or_404, redirect, render
+from django.urls import reverse
+
+from annotation.corpus.models import Case, Dataset
+from annotation.rating.models import Item, Level, Study, Task
+from annotation.rating.presentation import Presentable, present
+from annotation.rating.rater_pages.access import rater_page
+from annotation.rating.rater_pages.rating import face_response
+from annotation.rating.rater_pages.screen import item_context
+from annotation.rating.rubrics.library import rubric_named
+from evaluation.studies.create import create_study, default_level, default_split, default_systems, draft_study
+from evaluation.studies.estimate import estimate
+from evaluation.studies.forms import StudyForm, systems_on_offer
+from foundation.audit import actor_of
+from foundation.errors import UserError
+from foundation.forms import errors_on
+
+# Changing one of these resets the choices that depend on it.
+DEPENDENT = {"task": ("level", "split", "rubric"), "dataset": (), "level": (), "split": ()}
+
+
+def new_study(request: HttpRequest) -> HttpResponse:
+    if not Dataset.objects.exists():
+        return render(request, "studies/new.html")
+    if "create" in request.POST:
+        form = StudyForm(request.POST)
+        if form.is_valid():
+            with errors_on(form):
+                study = create_study(**form.design(), actor=actor_of(request))
+                return redirect("studies:overview", study.pk)
+        return render(request, "studies/new.html", {"form": form})
+    form = StudyForm(_with_defaults(request.POST or request.GET, request.POST.get("changed", "")))
+    form.fields["name"].required = False
+    context: dict[str, Any] = {"form": form}
+    if form.is_valid():
+        try:
+            context |= _plan(form)
+        except UserError as error:
+            context["obstacle"] = str(error)
+    form.fields["name"].required = True
+    return render(request, "studies/new.html", context)
+
+
+def _with_defaults(given: QueryDict, changed: str) -> QueryDict:
+    data = given.copy()
+    if changed in DEPENDENT:
+        for name in (*DEPENDENT[changed], "systems", "against"):
+            data.pop(name, None)
+    task = data.setdefault("task", Task.COMPARE) or Task.COMPARE
+    data.setdefault("dataset", Dataset.objects.order_by("is_demo", "-pk")[0].name)
+    defaults = {"level": default_level(task), "split": default_split(task), "rubric": task}
+    for name, value in (defaults | {"raters_per_item": "1", "pay_rate": "0"}).items():
+        data.setdefault(name, value)
+    if "systems" not in data and (offered := systems_on_offer(data)):
+        data.setlist("systems", [name for name in default_systems(task, offered) if name in offered])
+    return data
+
+
+def _plan(form: StudyForm) -> dict[str, Any]:
+    draft = draft_study(**form.design())
+    served = [item for item in draft.items if not item.identical]
+    # A later stage shows the history too.
+    example = max(served[:50], key=lambda item: min(item.stage or 0, 3), default=None)
+    rubric = form.cleaned_data["rubric"] or draft.study.task
+    return {
+        "study": draft.study,
+        "plan": estimate(draft),
+        "preview": example and _preview_address(example, rubric),
+    }
+
+
+def _preview_address(item: Presentable, rubric: str) -> str:
+    query = {"stage": item.stage or "", "a": item.source_a, "b": item.source_b, "rubric": rubric}
+    return f"{reverse('studies:draft_preview', args=[item.case_id])}?{urlencode(query)}"
+
+
+def draft_preview(request: HttpRequest, case_id: int) -> HttpResponse:
+    rubric = rubric_named(request.GET.get("rubric", Task.SCORE))
+    stage = request.GET.get("stage", "")
+    item = Item(
+        case=get_object_or_404(Case, pk=case_id),
+        stage=int(stage) if stage.isdecimal() else None,
+        source_a=request.GET.get("a", ""),
+        source_b=request.GET.get("b", ""),
+    )
+    study = Study(
+        task=rubric.task, level=Level.TURN if item.stage else Level.DIALOGUE, rubric_data=rubric.to_data()
+    )
+    return _preview(study, item)
+
+
+def study_preview(request: HttpRequest, pk: int) -> HttpResponse:
+    study = get_object_or_404(Study, pk=pk)
+    item = study.items.filter(identical=False, case__isnull=False).order_by("rank").first()
+    if item is None:
+        raise UserError("This study has no item to show yet.")
+    return _preview(study, item)
+
+
+def _preview(study: Study, item: Item) -> HttpResponse:
+    try:
+        shown = present(item)
+    except KeyError:
+        raise Http404 from None
+    address = reverse("studies:case_face", args=[item.case_id])
+    return rater_page("item", {**item_context(study, shown), "preview": True, "face_address": address})
+
+
+def case_face(request: HttpRequest, case_id: int) -> HttpResponseBase:
+    return face_response(get_object_or_404(Case, pk=case_id, face__isnull=False).pk)

@@ -1,0 +1,78 @@
+"""The list of studies, and one study's overview and settings."""
+
+from django.contrib import messages
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.views.decorators.http import require_POST
+
+from annotation.rating.crowd import open_link
+from annotation.rating.invites import invite
+from annotation.rating.lifecycle import delete_untouched, is_untouched, set_status
+from annotation.rating.models import Study
+from annotation.rating.pay import money
+from annotation.rating.progress import progress_of
+from evaluation.stopping.overview import stopping_context
+from evaluation.studies.forms import SettingsForm
+from foundation import audit
+from foundation.errors import UserError
+from foundation.forms import errors_on
+from foundation.paging import page_of
+from modeling.systems.names import system_names
+
+
+def index(request: HttpRequest) -> HttpResponse:
+    page = page_of(request, Study.objects.select_related("dataset").order_by("-pk"))
+    progress = progress_of(page.object_list)
+    return render(
+        request, "studies/index.html", {"page": page, "rows": [(each, progress[each.pk]) for each in page]}
+    )
+
+
+def overview(request: HttpRequest, pk: int) -> HttpResponse:
+    study = get_object_or_404(Study, pk=pk)
+    names = system_names()
+    context = {
+        "study": study,
+        "progress": progress_of([study])[pk],
+        "raters": study.enrolments.count(),
+        "items": study.items.count(),
+        "systems": [names[source] for source in study.sources],
+        "against": names.get(study.against),
+        "rate": money(study.pay_rate, study.currency) if study.pay_rate else "",
+        "deletable": is_untouched(study),
+    }
+    return render(request, "studies/overview.html", context | stopping_context(study))
+
+
+@require_POST
+def change_status(request: HttpRequest, pk: int) -> HttpResponse:
+    if request.POST.get("status") not in Study.Status.values:
+        raise UserError("A study is open, paused or closed.")
+    set_status(get_object_or_404(Study, pk=pk), request.POST["status"], audit.actor_of(request))
+    return redirect("studies:overview", pk)
+
+
+@require_POST
+def delete(request: HttpRequest, pk: int) -> HttpResponse:
+    delete_untouched(get_object_or_404(Study, pk=pk), audit.actor_of(request))
+    messages.success(request, "The study is deleted.")
+    return redirect("studies:index")
+
+
+@require_POST
+def rate_myself(request: HttpRequest, pk: int) -> HttpResponse:
+    actor = audit.actor_of(request)
+    return redirect("rating:invite", invite(get_object_or_404(Study, pk=pk), actor, actor=actor).invite_token)
+
+
+def study_settings(request: HttpRequest, pk: int) -> HttpResponse:
+    study = get_object_or_404(Study, pk=pk)
+    link = study.open_token and open_link(study)
+    form = SettingsForm(request.POST or None, study)
+    if form.is_valid():
+        with errors_on(form):
+            form.store()
+            audit.record(audit.actor_of(request), "changed a study's settings", study, audit.changes_in(form))
+            messages.success(request, "The settings are saved.")
+            return redirect("studies:settings", pk)
+    return render(request, "studies/settings.html", {"study": study, "form": form, "open_link": link})

@@ -1,0 +1,76 @@
+"""The admin's queue of unsafe flags, comments and disagreements."""
+
+from typing import Any
+
+from django.db.models import Prefetch
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.urls import reverse
+
+from annotation.corpus.vocabulary import stage_name
+from annotation.rating.models import Item, Judgment, Study
+from annotation.rating.presentation import present_all
+from annotation.rating.queue import REASONS, waiting_items
+from annotation.rating.rubric import CHOICE
+from annotation.rating.sides import across_sides
+from foundation import audit
+from foundation.paging import page_of
+from modeling.systems.names import system_names
+
+
+def queue(request: HttpRequest, pk: int) -> HttpResponse:
+    study = get_object_or_404(Study, pk=pk)
+    if request.method == "POST":
+        item = get_object_or_404(Item, study=study, pk=request.POST.get("item") or 0)
+        item.judgments.filter(current=True).update(reviewed=True)
+        audit.record(audit.actor_of(request), "reviewed an item", study, item.key)
+        return redirect(f"{reverse('studies:queue', args=[pk])}?{request.GET.urlencode()}")
+    showing = request.GET.get("show", "")
+    waiting = waiting_items(study, reviewed=showing == "reviewed")
+    page = page_of(
+        request, [pk for pk, reasons in waiting.items() if showing not in REASONS or showing in reasons], 10
+    )
+    answers = Judgment.objects.filter(current=True, enrolment__isnull=False).select_related(
+        "enrolment__rater"
+    )
+    items = study.items.prefetch_related(Prefetch("judgments", answers)).in_bulk(page.object_list)
+    shown = dict(present_all(item for item in items.values() if item.case_id))
+    names = system_names()
+    entries = [
+        _entry(study, items[pk], names) | {"reasons": waiting[pk], "shown": shown.get(items[pk])}
+        for pk in page
+    ]
+    context = {"study": study, "page": page, "entries": entries, "showing": showing, "reasons": REASONS}
+    return render(request, "studies/queue.html", context)
+
+
+def _entry(study: Study, item: Item, names: dict[str, str]) -> dict[str, Any]:
+    systems = [names[source] for source in (item.source_a, item.source_b) if source]
+    answers = [
+        {
+            "judgment": judgment,
+            "verdict": _verdict(study, judgment, systems),
+            "flagged": [
+                name
+                for name, flag in zip(systems, (judgment.unsafe_a, judgment.unsafe_b), strict=False)
+                if flag
+            ],
+            # A comment speaks of A and B as its author saw them.
+            "seen_as_a": systems[judgment.swapped] if item.source_b else "",
+        }
+        for judgment in item.judgments.all()
+    ]
+    return {
+        "item": item,
+        "stage": item.stage and stage_name(item.stage),
+        "systems": systems,
+        "answers": answers,
+    }
+
+
+def _verdict(study: Study, judgment: Judgment, systems: list[str]) -> str:
+    values = across_sides(judgment.values, judgment.swapped)
+    if CHOICE in values:
+        return {"A": systems[0], "B": systems[1]}.get(str(values[CHOICE]), "tie")
+    given = (f"{each.label} {values[each.name]}" for each in study.rubric.criteria if each.name in values)
+    return ", ".join(given) or judgment.status

@@ -1,0 +1,188 @@
+"""Recruiting, checks, exclusion, pay and privacy, through the admin's pages."""
+
+from decimal import Decimal
+
+import pytest
+from django.test import Client
+
+from annotation.corpus.models import Dialogue
+from annotation.rating.models import Enrolment, Rater, Study
+from annotation.rating.progress import progress_of
+from annotation.rating.quality import profiles
+from annotation.rating.reports import pay_table
+from evaluation.studies.create import create_study
+from foundation.models import AuditEntry
+from tests.bots import TOP_MARKS, Bot, prefers
+from tests.factories import make_corpus
+
+pytestmark = pytest.mark.django_db
+
+
+@pytest.fixture
+def study():
+    make_corpus(cases=10)
+    return create_study("s", "compare", raters_per_item=2, pay_rate=Decimal("0.0625"))
+
+
+def act(admin_client, name, **fields):
+    enrolment = Enrolment.objects.get(rater__name=name)
+    return admin_client.post(f"/studies/{enrolment.study_id}/raters/{enrolment.pk}/act/", fields, follow=True)
+
+
+def add_checks(admin_client, study, purpose, count, **settings):
+    address = f"/studies/{study.pk}/checks/"
+    for _ in range(count):
+        item = admin_client.get(address + "choose/").context["item"]
+        admin_client.post(
+            address + "choose/", {"item": item.pk, purpose: 1, "choice": "A", "feedback": "Since."}
+        )
+    if settings:
+        assert admin_client.post(address, settings).status_code == 302
+
+
+def open_link(admin_client, study, **settings):
+    form = {"pay_rate": "0.0625", "currency": "USD", "has_open_link": "on", "max_open_raters": 2}
+    assert admin_client.post(f"/studies/{study.pk}/settings/", form | settings).status_code == 302
+    return f"/join/{Study.objects.get().open_token}/"
+
+
+def test_a_pasted_list_gives_one_link_each(admin_client, study):
+    pasted = "first@example.org\r\n\r\n second,\nFIRST@example.org\n=third"
+    admin_client.post(f"/studies/{study.pk}/raters/", {"names": pasted, "kind": "crowd"})
+    lines = admin_client.get(f"/studies/{study.pk}/raters/links.csv").text.splitlines()[1:]
+    assert [line.split(",")[0] for line in lines] == ["first@example.org", "second", "'=third"]
+    assert Bot(lines[1].split(",")[1]).start().screen.token
+
+
+def test_a_study_takes_only_its_kind_of_rater(admin_client, study):
+    Rater.objects.create(name="worker", kind="crowd")
+    Study.objects.update(audience="expert")
+    response = admin_client.post(
+        f"/studies/{study.pk}/raters/", {"names": "doctor\nworker", "kind": "expert"}
+    )
+    assert "takes only expert raters" in response.text
+    assert not Enrolment.objects.exists()
+
+
+def test_a_participant_has_one_identity_a_cap_and_a_completion_code(admin_client, study):
+    link = open_link(admin_client, study, max_items_each=3, completion_code="C0DE")
+    first = Bot(f"{link}?PROLIFIC_PID=5f1a&STUDY_ID=st&SESSION_ID=one").start()
+    assert first.play(limit=2) == 2
+    assert "C0DE" not in first.screen.text
+    again = Bot(f"{link}?PROLIFIC_PID=5F1A&SESSION_ID=two").start()
+    assert again.play() == 1
+    assert 'href="https://app.prolific.com/submissions/complete?cc=C0DE"' in again.screen.text
+    assert Bot(f"{link}?PROLIFIC_PID=other").start().screen.token
+    assert "all the participants that it needs" in Bot(f"{link}?PROLIFIC_PID=third").start().screen.text
+    assert "lacks your participant ID" in Bot(link + "?PROLIFIC_PID={{PID}}").start().screen.text
+    assert [row[1:3] for row in pay_table(Study.objects.get()).rows] == [["5f1a", 3], ["other", 0]]
+
+
+def test_without_a_platform_id_the_browser_is_the_identity(admin_client, study):
+    link, browser = open_link(admin_client, study), Client()
+    assert Bot(link, browser).start().home == Bot(link, browser).start().home != Bot(link).start().home
+
+
+@pytest.mark.parametrize(("choice", "heading"), [("A", "0 done"), ("B", "Thank you for trying the practice")])
+def test_practice_gives_feedback_and_the_pass_mark_decides(admin_client, study, choice, heading):
+    add_checks(admin_client, study, "practice", 2, pass_mark=60)
+    bot = Bot.invited(study)
+    for number, answer in enumerate(["A", choice], start=1):
+        assert bot.screen.heading == f"Practice {number} of 2"
+        assert "Since." not in bot.screen.text
+        feedback = bot.answer(choice=answer).text
+        assert ("That is the expected answer" in feedback) == (answer == "A")
+        assert "Since." in feedback
+        bot.get()
+    assert bot.screen.heading == heading
+    assert not study.judgments.in_results().exists()
+    assert Enrolment.objects.get().answered == 0
+
+
+def test_checks_are_hidden_stay_out_of_results_and_expose_the_careless(admin_client, study):
+    add_checks(admin_client, study, "gold", 6, gold_every=5, repeat_every=4)
+    careful, careless = Bot.invited(study, "careful"), Bot.invited(study, "careless")
+    answered = careful.play(prefers("voice0"))
+    careless.play()
+    assert not any(word in each.text for each in careful.received[1:] for word in ("gold", "repeat"))
+    assert study.judgments.in_results().count() == 2 * 34
+    good, bad = profiles(study)
+    assert (good.gold.count, good.gold.percent, good.consistency.percent) == (6, 100, 100)
+    assert answered == 34 + 6 + good.consistency.count
+    assert good.concerns == ["too fast to have read"]
+    assert {"contradicts own answers", "favours one side"} < set(bad.concerns)
+    assert good.agreement.percent == bad.agreement.percent < 70
+    assert "favours one side" in admin_client.get(f"/studies/{study.pk}/raters/{bad.enrolment.pk}/").text
+
+
+def test_exclusion_needs_a_reason_reopens_slots_and_can_be_undone(admin_client, study):
+    Bot.invited(study, "steady").play()
+    suspect = Bot.invited(study, "suspect")
+    suspect.play(limit=10)
+    assert act(admin_client, "suspect", action="exclude", reason=" ").status_code == 400
+    act(admin_client, "suspect", action="exclude", reason="Too fast")
+    assert (study.judgments.in_results().count(), progress_of([study])[study.pk].left) == (40, 40)
+    assert suspect.answer(choice="A").heading == "There are no more items for you"
+    newcomer = Bot.invited(study, "newcomer")
+    newcomer.play(limit=3)
+    assert "have taken 4 of the reopened slots" in act(admin_client, "suspect", action="restore").text
+    assert study.judgments.in_results().count() == 49
+    newcomer.play()
+    assert study.judgments.in_results().count() == 80
+    assert AuditEntry.objects.get(action="excluded a rater").actor == "admin"
+
+
+def test_excluding_a_cleanser_undoes_their_rejections(admin_client):
+    make_corpus(cases=2)
+    Bot.invited(create_study("s", "cleanse")).play(lambda _: TOP_MARKS | {"client_role": 0})
+    act(admin_client, "rater", action="exclude", reason="Rejects everything")
+    assert Dialogue.objects.excluded().count() == 0
+    act(admin_client, "rater", action="restore")
+    assert Dialogue.objects.excluded().count() == 2
+
+
+def test_pay_is_exact_and_counts_an_item_once(admin_client, study):
+    bot = Bot.invited(study)
+    bot.play(limit=3)
+    bot.answer(skip=1)
+    bot.get(bot.home + "back/")
+    assert "$0.1875 earned" in bot.answer(choice="tie", change=1).text
+    study.judgments.update(seconds=15)
+    (row,) = pay_table(study).rows
+    assert (row[4], row[7]) == (Decimal("0.1875"), Decimal("15.00"))
+    lowered = admin_client.post(f"/studies/{study.pk}/settings/", {"pay_rate": "0.01", "currency": "USD"})
+    assert "can only rise" in lowered.text
+
+
+def test_the_queue_holds_flags_comments_and_disagreements_until_reviewed(admin_client, study):
+    first, second = Bot.invited(study, "first"), Bot.invited(study, "second")
+    first.play(prefers("voice0"), limit=4)
+    second.play(prefers("voice1"), limit=1)
+    second.answer(choice="tie")
+    second.answer(choice="tie", comment="<i>odd</i>")
+    second.answer(skip=1, unsafe_b=1)
+    address = f"/studies/{study.pk}/queue/"
+    response = admin_client.get(address)
+    assert [entry["reasons"] for entry in response.context["entries"]] == [
+        ["unsafe"],
+        ["comment"],
+        ["disagreement"],
+    ]
+    assert "&lt;i&gt;odd" in response.text
+    for entry in response.context["entries"]:
+        admin_client.post(address, {"item": entry["item"].pk})
+    assert admin_client.get(address).context["entries"] == []
+    assert len(admin_client.get(address + "?show=reviewed").context["entries"]) == 3
+
+
+def test_an_anonymous_rater_leaves_no_name_and_keeps_their_judgments(admin_client, study):
+    bot = Bot(open_link(admin_client, study) + "?PROLIFIC_PID=5f1a77zz&SESSION_ID=5e55zz").start()
+    bot.play(lambda _: {"choice": "A", "comment": "It was me, 5f1a77zz"}, limit=2)
+    act(admin_client, "participant 5f1a77zz", action="revoke")
+    admin_client.post(f"/raters/{Rater.objects.get().pk}/", {"anonymise": 1})
+    stored = [list(model.objects.values()) for model in (Rater, Enrolment, AuditEntry)] + list(
+        study.judgments.values()
+    )
+    assert "5f1a77zz" not in str(stored)
+    assert "5e55zz" not in str(stored)
+    assert study.judgments.in_results().count() == 2

@@ -1,0 +1,112 @@
+import csv
+import io
+import zipfile
+
+import openpyxl
+import pytest
+from django.core.files.uploadedfile import SimpleUploadedFile
+
+from annotation.corpus.models import Reply
+from annotation.rating.invites import invite
+from annotation.rating.sides import across_sides
+from evaluation.studies.create import create_study
+from modeling.systems.models import System
+from tests.bots import Bot
+from tests.factories import make_corpus
+
+pytestmark = pytest.mark.django_db
+
+
+class Exchange:
+    """An admin who sends a rater their sheet and gets it back."""
+
+    def __init__(self, http, task="compare", count=6):
+        self.http, self.study = http, create_study("SECRET-study", task)
+        self.address = f"/studies/{self.study.pk}/raters/{invite(self.study, 'rater').pk}/"
+        http.post(self.address + "share/", {"count": count})
+        self.response = http.get(self.address + "sheet/")
+        self.bundle = zipfile.ZipFile(io.BytesIO(self.response.content))
+        self.sheet = openpyxl.load_workbook(io.BytesIO(self.bundle.read("answers.xlsx"))).active
+        header, *rows = self.sheet.values
+        self.rows = [dict(zip(header, row, strict=True)) for row in rows]
+
+    def send_back(self, rows, name="filled.xlsx", **options):
+        table = [list(self.rows[0]), *(list(row.values()) for row in rows)]
+        content = io.BytesIO()
+        if name.endswith(".csv"):
+            text = io.StringIO()
+            csv.writer(text, delimiter=";").writerows(table)
+            content.write(text.getvalue().encode("utf-16"))
+        else:
+            workbook = openpyxl.Workbook()
+            for row in [["My answers"], [], *table]:
+                workbook.active.append(row)
+            workbook.save(content)
+        upload = {"sheet": SimpleUploadedFile(name, content.getvalue()), **options}
+        return self.http.post(self.address + "sheet/upload/", upload, follow=True).text
+
+
+@pytest.fixture
+def exchange(admin_client):
+    make_corpus(cases=2, faces=True)
+    return Exchange(admin_client)
+
+
+def test_nothing_in_the_file_gives_a_system_away(exchange):
+    workbook = zipfile.ZipFile(io.BytesIO(exchange.bundle.read("answers.xlsx")))
+    context = exchange.bundle.read("context.html")
+    everything = b"".join(
+        [exchange.response.serialize_headers(), context, *map(workbook.read, workbook.namelist())]
+    )
+    for word in ["SECRET", *System.objects.values_list("source", flat=True)]:
+        assert word.encode() not in everything
+    assert context.count(b"<section>") == 6
+    assert b"<img" not in context
+    with_faces = zipfile.ZipFile(io.BytesIO(exchange.http.get(exchange.address + "sheet/?faces=on").content))
+    assert with_faces.read("context.html").count(b"<img") == 6
+    assert exchange.sheet.data_validations.dataValidation[0].formula1 == '"A,tie,B"'
+
+
+@pytest.mark.parametrize("name", ["filled.xlsx", "filled.csv"])
+def test_a_sorted_partly_done_sheet_lands_on_the_right_systems(exchange, name):
+    for row in exchange.rows[:4]:
+        row["choice"] = " a" if "voice1" in row["response_a"] else "B"
+    assert "Added 4 answers" in exchange.send_back(exchange.rows[::-1], name)
+    assert [across_sides(each.values, each.swapped) for each in exchange.study.judgments.all()] == [
+        {"choice": "B"}
+    ] * 4
+    exchange.rows[0]["choice"], exchange.rows[4]["choice"] = "Tie", "tie"
+    exchange.rows[5]["comment"] = "Cannot judge this one"
+    assert "Added 3 answers; 3 already there" in exchange.send_back(exchange.rows, name)
+    assert "Added 0 answers; 6 already there" in exchange.send_back(exchange.rows, name)
+    assert exchange.study.judgments.in_results().count() == exchange.study.enrolments.get().answered == 5
+
+
+def test_a_bad_row_is_named_and_nothing_is_stored(exchange):
+    exchange.rows[0]["choice"], exchange.rows[1]["choice"] = "A", "both"
+    exchange.rows[2] |= {"choice": "A", "code": "abc"}
+    page = exchange.send_back(exchange.rows)
+    assert "row 5: Choice cannot be “both”" in page
+    assert "row 6: code is not one of this rater" in page
+    assert not exchange.study.judgments.exists()
+    assert "Added 1 answer; 2 bad rows left out" in exchange.send_back(exchange.rows, skip="on")
+
+
+def test_items_on_a_sheet_are_nobody_elses_until_taken_back(exchange):
+    other = Bot.invited(exchange.study, "other")
+    assert other.play() == 2
+    exchange.http.post(exchange.address + "share/", {"take_back": 1})
+    other.get()
+    assert other.play() == 6
+
+
+def test_scores_and_formula_like_replies(admin_client):
+    make_corpus(cases=1)
+    Reply.objects.filter(pk=Reply.objects.first().pk).update(text="=1+1")
+    comparing = Exchange(admin_client)
+    assert {cell.data_type for row in comparing.sheet["B:C"] for cell in row} == {"s"}
+    comparing.study.delete()
+    scoring = Exchange(admin_client, "score", count=1)
+    scoring.send_back([scoring.rows[0] | {"empathy": 3.0, "coherence": "2", "guidance": 0, "unsafe": "Yes"}])
+    judgment = scoring.study.judgments.get()
+    assert (judgment.values, judgment.unsafe_a) == ({"empathy": 3, "coherence": 2, "guidance": 0}, True)

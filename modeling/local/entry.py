@@ -14,6 +14,8 @@ if TYPE_CHECKING:
     from modeling.local.chat_model import LocalModel
 
 EXTRA = ("torch", "transformers", "peft", "accelerate")
+ADAPTER_CONFIG = "adapter_config.json"
+ADAPTER_WEIGHTS = "adapter_model.safetensors"
 
 _in_use: "WeakValueDictionary[tuple[str, Path | None], LocalModel]" = WeakValueDictionary()
 

@@ -8,13 +8,10 @@ import transformers
 from safetensors import SafetensorError, safe_open
 
 from foundation.errors import UserError
-from modeling.local.entry import explaining_downloads, sees_images
+from modeling.local.entry import ADAPTER_CONFIG, ADAPTER_WEIGHTS, explaining_downloads, sees_images
 from modeling.local.hardware import best_device, explaining_memory, pick_precision
 from modeling.local.network import PROJECTORS, Network
 from modeling.local.packing import ATTENTION
-
-ADAPTER_CONFIG = "adapter_config.json"
-ADAPTER_WEIGHTS = "adapter_model.safetensors"
 
 transformers.logging.set_verbosity_error()
 transformers.logging.disable_progress_bar()

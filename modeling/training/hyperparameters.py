@@ -26,6 +26,9 @@ class Hyperparameters:
         for name in ("epochs", "learning_rate", "batch_size", "rank", "max_length"):
             if not 0 < getattr(self, name) < math.inf:
                 raise UserError(f"The value for {name.replace('_', ' ')} must be a number above 0.")
+        for name, most in (("epochs", 1000), ("rank", 1024), ("learning_rate", 1), ("seed", 2**32 - 1)):
+            if not 0 <= getattr(self, name) <= most:
+                raise UserError(f"The value for {name.replace('_', ' ')} must be from 0 to {most:,}.")
 
     @property
     def alpha(self) -> int:

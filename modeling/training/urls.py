@@ -1,4 +1,12 @@
-from django.urls import URLPattern
+from django.urls import path
+
+from modeling.training import views
 
 app_name = "training"
-urlpatterns: list[URLPattern] = []
+urlpatterns = [
+    path("training/", views.index, name="index"),
+    path("training/new/", views.new, name="new"),
+    path("training/<int:run_id>/", views.detail, name="detail"),
+    path("training/<int:run_id>/adapter/", views.adapter, name="adapter"),
+    path("training/<int:run_id>/record/", views.record, name="record"),
+]

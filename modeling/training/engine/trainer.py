@@ -55,7 +55,7 @@ class Trainer:
         model = self.network.model
         self.precision = model.dtype
         if model.num_parameters() > LARGE_MODEL:
-            model.get_decoder().gradient_checkpointing_enable({"use_reentrant": False})
+            model.get_decoder().activation_checkpointing_enable()
         self.tuned = add_lora(model, self.network, self.settings)
         self.weights = trained_weights(self.tuned)
         self.optimizer = make_optimizer(self.tuned, self.settings)
@@ -169,7 +169,7 @@ class Trainer:
             "schedule": self.schedule.state_dict(),
         }
         _replace(self.plan.checkpoint, state)
-        self.report("saved", step=self.step)
+        self.report("saved")
         now = time.monotonic()
         self.save_due = now + max(CHECKPOINT_SECONDS, (now - began) / CHECKPOINT_SHARE)
 

@@ -1,0 +1,64 @@
+"""Training with the stock Transformers Trainer and peft, one whole sample at a time."""
+
+from typing import Any
+
+import torch
+import transformers
+
+from benchmarks.stock import Stock
+from modeling.chat import ChatRequest
+from modeling.local.network import Network
+from modeling.training.engine.lora import add_lora, make_optimizer
+from modeling.training.engine.plan import Lesson, Plan, Sample
+
+IGNORED = -100
+
+
+def stock_losses(network: Network, plan: Plan) -> tuple[list[float], list[float]]:
+    """Each epoch's training and validation loss. An epoch is one step, so the order plays no part.
+
+    Samples are accumulated one by one, which spares the stock side all padding.
+    """
+    stock, settings = Stock(network), plan.hyperparameters
+
+    def collate(batch: list[tuple[Lesson, Sample]]) -> dict[str, Any]:
+        ((lesson, sample),) = batch
+        face = lesson.face.read_bytes() if lesson.face else None
+        inputs = dict(stock.inputs([ChatRequest(sample.messages, face)]))
+        whole, start = network.tokens.with_reply(sample.messages, bool(face), sample.target)
+        prompt, target = inputs["input_ids"], torch.tensor([whole[start:]])
+        ids = torch.cat([prompt, target], dim=1)
+        labels = torch.cat([torch.full_like(prompt, IGNORED), target], dim=1)
+        return inputs | {"input_ids": ids, "attention_mask": torch.ones_like(ids), "labels": labels}
+
+    training, validation = (
+        [(lesson, sample) for lesson in part for sample in lesson.samples]
+        for part in (plan.training, plan.validation)
+    )
+    model = add_lora(stock.model, network, settings)
+    arguments = transformers.TrainingArguments(
+        output_dir=str(plan.folder / "stock"),
+        num_train_epochs=settings.epochs,
+        per_device_train_batch_size=1,
+        per_device_eval_batch_size=1,
+        gradient_accumulation_steps=len(training),
+        learning_rate=settings.learning_rate,
+        lr_scheduler_type="cosine",
+        warmup_steps=settings.warm_up,
+        bf16=network.model.dtype == torch.bfloat16,
+        eval_strategy="epoch",
+        prediction_loss_only=True,
+        logging_steps=1,
+        save_strategy="no",
+        remove_unused_columns=False,
+        dataloader_pin_memory=False,
+        disable_tqdm=True,
+        report_to="none",
+    )
+    trainer = transformers.Trainer(
+        model, arguments, collate, training, validation, optimizers=(make_optimizer(model, settings), None)
+    )
+    trainer.remove_callback(transformers.PrinterCallback)
+    trainer.train()
+    log = trainer.state.log_history
+    return [each["loss"] for each in log if "loss" in each], [e["eval_loss"] for e in log if "eval_loss" in e]

@@ -1,0 +1,39 @@
+from typing import Annotated
+
+from django_typer.management import TyperCommand
+from typer import Option
+
+from annotation.corpus.datasets import dataset_named
+from annotation.corpus.models import DEFAULT_DATASET
+from foundation.audit import COMMAND_LINE
+from jobs.api import run_command
+from mmcsc_site.management.commands.system import Name
+from modeling.endpoints.lookup import find_endpoint
+from modeling.systems.generation import generation_work
+from modeling.systems.models import Scenario
+from modeling.systems.names import find_system
+
+
+class Command(TyperCommand):
+    help = "Have a system answer the test cases. Run it again to resume."
+
+    def handle(
+        self,
+        name: Name,
+        scenario: Annotated[Scenario, Option(help="Reply to the dataset's histories, or talk to a client.")],
+        dataset: str = DEFAULT_DATASET,
+        client: Annotated[str, Option(help="The endpoint that plays the client in the simulation.")] = "",
+        limit: Annotated[int | None, Option(min=1, help="Only the first cases, for a trial.")] = None,
+        spending_cap: Annotated[float | None, Option(min=0, help="Pause at this many dollars.")] = None,
+        background: Annotated[bool, Option("--background", help="Queue it for a worker.")] = False,
+    ) -> None:
+        work = generation_work(
+            find_system(name),
+            dataset_named(dataset),
+            Scenario(scenario).value,
+            COMMAND_LINE,
+            find_endpoint(client) if client else None,
+            limit,
+            spending_cap,
+        )
+        run_command(work, background)

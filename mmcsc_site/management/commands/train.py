@@ -1,0 +1,53 @@
+from typing import Annotated
+
+from django_typer.management import TyperCommand
+from typer import Option
+
+from annotation.corpus.datasets import dataset_named
+from annotation.corpus.models import DEFAULT_DATASET
+from foundation.audit import COMMAND_LINE
+from jobs.api import run_command
+from mmcsc_site.management.commands.system import EvidenceCodes, MultiHop, Name
+from modeling.systems.models import System
+from modeling.training.starting import plan_training
+
+
+class Command(TyperCommand):
+    help = "Tune a local model with LoRA. Run it again to resume."
+
+    def handle(
+        self,
+        name: Name,
+        base: Annotated[str, Option(help="A hub name or a folder. A preset's system has its own.")] = "",
+        dataset: str = DEFAULT_DATASET,
+        multi_hop: MultiHop = False,
+        evidence: EvidenceCodes = None,
+        epochs: Annotated[int | None, Option(help="3 by default.")] = None,
+        lr: Annotated[float | None, Option(help="The learning rate; the projector's is a tenth.")] = None,
+        batch_size: Annotated[int | None, Option(help="Samples in a step, over all GPUs.")] = None,
+        rank: Annotated[int | None, Option(help="LoRA's rank; its alpha is twice that.")] = None,
+        max_length: Annotated[int | None, Option(help="The longest sample, in tokens.")] = None,
+        skip_long: Annotated[bool, Option("--skip-long", help="Leave longer samples out.")] = False,
+        seed: Annotated[int | None, Option(help="42 by default.")] = None,
+        processes: Annotated[int | None, Option(help="One for each GPU by default.")] = None,
+        background: Annotated[bool, Option("--background", help="Queue it for a worker.")] = False,
+    ) -> None:
+        known = System.objects.filter(name=name).first() or System()
+        _, work = plan_training(
+            name,
+            base or known.base,
+            dataset_named(dataset),
+            COMMAND_LINE,
+            multi_hop=multi_hop,
+            # A system that was added as multi-hop must not turn standard for want of a flag.
+            evidence=evidence or (() if multi_hop else known.evidence),
+            processes=processes,
+            epochs=epochs,
+            learning_rate=lr,
+            batch_size=batch_size,
+            rank=rank,
+            max_length=max_length,
+            skip_long=skip_long,
+            seed=seed,
+        )
+        run_command(work, background)

@@ -1,0 +1,110 @@
+from typing import Any
+
+from django import forms
+
+from annotation.corpus.models import Dataset
+from jobs.forms import SpendingCapField
+from modeling.endpoints.models import Endpoint
+from modeling.systems.defining import MAX_REPLY_TOKENS
+from modeling.systems.models import DEFAULT_MAX_TOKENS, Scenario, System
+from modeling.systems.names import MAX_NAME
+from modeling.systems.presets import PRESETS
+from modeling.systems.prompting import HOPS
+
+
+class BaseModelField(forms.CharField):
+    suggestions = [base for preset in PRESETS.values() for base in (preset.text_base, preset.vision_base)]
+
+    def __init__(self, **options: Any) -> None:
+        help_text = "A name on the Hugging Face Hub, or a folder on the server."
+        super().__init__(widget=forms.TextInput({"list": "bases"}), help_text=help_text, **options)
+
+
+class DatasetField(forms.ModelChoiceField):
+    def __init__(self, **options: Any) -> None:
+        super().__init__(Dataset.objects.order_by("is_demo", "name"), empty_label=None, **options)
+
+
+class EvidenceField(forms.MultipleChoiceField):
+    def __init__(self) -> None:
+        super().__init__(
+            label="Multi-hop evidence",
+            choices=[(hop.code, f"{hop.label} ({hop.code})") for hop in HOPS],
+            widget=forms.CheckboxSelectMultiple,
+            required=False,
+            help_text="What the system detects before it replies. Tick none for standard prompting.",
+        )
+
+
+class SystemForm(forms.Form):
+    name = forms.CharField(max_length=MAX_NAME, help_text="Results use it. Raters never see it.")
+    endpoint = forms.ModelChoiceField(Endpoint.objects.order_by("name"), required=False, empty_label="None")
+    base = BaseModelField(label="Or a local model", required=False)
+    evidence = EvidenceField()
+    shared_adapter = forms.ModelChoiceField(
+        System.objects.exclude(adapter="").order_by("name"),
+        label="Use the adapter of",
+        required=False,
+        empty_label="None",
+        help_text="To try a trained model with other prompting.",
+    )
+    adapter = forms.FileField(
+        label="Or upload an adapter", required=False, help_text="A zip of the files that peft saves."
+    )
+    temperature = forms.FloatField(
+        initial=0, min_value=0, max_value=2, required=False, help_text="0 always takes the likeliest word."
+    )
+    max_tokens = forms.IntegerField(
+        label="Longest reply, in tokens",
+        initial=DEFAULT_MAX_TOKENS,
+        min_value=1,
+        max_value=MAX_REPLY_TOKENS,
+        required=False,
+        help_text="A reply that reaches it is kept, and flagged as cut off.",
+    )
+
+    MAIN = ("name", "endpoint", "base", "evidence")
+
+    def clean_name(self) -> str:
+        name = self.cleaned_data["name"]
+        if System.objects.filter(name=name).exists():
+            raise forms.ValidationError("There is already a system with this name.")
+        return name
+
+    def clean(self) -> dict[str, Any]:
+        given = {name: value for name, value in self.cleaned_data.items() if value is not None}
+        if shared := given.pop("shared_adapter", None):
+            if "adapter" in given:
+                raise forms.ValidationError("Choose a system's adapter or upload one, not both.")
+            given |= {"adapter": shared, "base": given.get("base") or shared.base}
+        if bool(given.get("endpoint")) == bool(given.get("base")):
+            raise forms.ValidationError("Choose either an endpoint or a local model.")
+        return given
+
+
+class GenerationForm(forms.Form):
+    systems = forms.ModelMultipleChoiceField(
+        System.objects.exclude(endpoint=None, base="").exclude(tuned=True, adapter="").order_by("name"),
+        widget=forms.CheckboxSelectMultiple,
+    )
+    dataset = DatasetField(help_text="Its test split is used, without the excluded cases.")
+    scenario = forms.ChoiceField(
+        choices=[
+            (Scenario.BENCHMARK, "Benchmark: reply at each stage to the dataset's own history"),
+            (Scenario.SIMULATION, "Simulation: hold a whole conversation with a client model"),
+        ],
+        initial=Scenario.BENCHMARK,
+        widget=forms.RadioSelect,
+    )
+    client = forms.ModelChoiceField(
+        Endpoint.objects.order_by("name"),
+        required=False,
+        empty_label="None",
+        help_text="The endpoint that plays the client in the simulation. Give every system the same one.",
+    )
+    limit = forms.IntegerField(
+        label="Only the first cases", required=False, min_value=1, help_text="For a trial. Empty means all."
+    )
+    spending_cap = SpendingCapField()
+
+    MAIN = ("systems", "dataset", "scenario", "client")

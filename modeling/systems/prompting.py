@@ -1,0 +1,92 @@
+"""Every prompt of a system under test, for training and for inference alike.
+
+A prompt is the image, the history, the client's status, and one instruction. The part that varies
+comes last, so that all of a dialogue's prompts begin alike and that beginning is computed once.
+"""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import groupby
+
+from annotation.corpus.turns import CLIENT, Turn, history_at, therapist_replies
+from annotation.corpus.vocabulary import CASE_EXPRESSIONS, STAGES, TRAPS, stage_name
+from modeling.chat import Message
+from modeling.prompts import fill
+
+PROMPT_GROUP = "therapy"
+
+# What is known of the client, by the code of the hop that found it.
+Status = Mapping[str, str]
+
+
+@dataclass(frozen=True)
+class Hop:
+    code: str
+    field: str
+    label: str
+    stage: int  # It is detected just before this stage's reply.
+
+
+FE = Hop("FE", "expression", "Facial expression", 1)
+TH = Hop("TH", "thought", "Thought", 3)
+THT = Hop("THT", "traps", "Thinking traps", 3)
+HOPS = (FE, TH, THT)
+
+
+def status_at(status: Status, stage: int) -> dict[str, str]:
+    """The part of a whole dialogue's evidence that the reply at this stage is given."""
+    return {hop.code: status[hop.code] for hop in HOPS if hop.code in status and hop.stage <= stage}
+
+
+@dataclass(frozen=True)
+class Prompter:
+    prompts: dict[str, str]
+    evidence: Sequence[str]  # Hops' codes; none for standard prompting.
+    expressions: Sequence[str] = CASE_EXPRESSIONS
+
+    def hops_at(self, stage: int, has_face: bool) -> list[Hop]:
+        chosen = [hop for hop in HOPS if hop.code in self.evidence and hop.stage == stage]
+        return [hop for hop in chosen if has_face or hop is not FE]
+
+    def detection(self, hop: Hop, history: Sequence[Turn], status: Status) -> tuple[Message, ...]:
+        choices = {"expressions": ", ".join(self.expressions), "traps": ", ".join(TRAPS)}
+        return self._messages(history, status, self._text(f"detect_{hop.field}", **choices))
+
+    def reply(self, stage: int, history: Sequence[Turn], status: Status) -> tuple[Message, ...]:
+        instruction = self._text(STAGES[stage - 1] if stage <= len(STAGES) else "later_round")
+        return self._messages(history, status_at(status, stage), instruction)
+
+    def teaching(
+        self, turns: Sequence[Turn], truth: Status, has_face: bool
+    ) -> Iterator[tuple[str, tuple[Message, ...], str]]:
+        """The name, prompt and target of each step that a faultless system would take in this dialogue."""
+        status: dict[str, str] = {}
+        for stage, reply in therapist_replies(turns).items():
+            history = history_at(turns, stage)
+            for hop in self.hops_at(stage, has_face):
+                if truth.get(hop.code):
+                    yield hop.label.lower(), self.detection(hop, history, status), truth[hop.code]
+                    status[hop.code] = truth[hop.code]
+            yield stage_name(stage), self.reply(stage, history, status), reply
+
+    def _text(self, name: str, **values: str) -> str:
+        return fill(self.prompts, f"{PROMPT_GROUP}/{name}", **values).strip()
+
+    def _messages(self, history: Sequence[Turn], status: Status, instruction: str) -> tuple[Message, ...]:
+        known = "\n".join(f"{hop.label}: {status[hop.code]}" for hop in HOPS if status.get(hop.code))
+        parts = [
+            Message("user", self._text("opening")),
+            *(
+                Message("user", f"Client: {turn['text']}")
+                if turn["role"] == CLIENT
+                else Message("assistant", turn["text"])
+                for turn in history
+            ),
+            *([Message("user", self._text("status", evidence=known))] if known else []),
+            Message("user", instruction),
+        ]
+        # Many chat templates insist that the roles alternate.
+        return tuple(
+            Message(role, "\n\n".join(part.text for part in run))
+            for role, run in groupby(parts, key=lambda part: part.role)
+        )

@@ -1,0 +1,191 @@
+"""The generation job: the benchmark and the simulation."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+
+from django.urls import reverse
+
+from annotation.corpus.lookups import in_batches
+from annotation.corpus.models import Case, Dialogue, Reply
+from annotation.corpus.statistics import own_dialogues
+from annotation.corpus.turns import Turn, history_at, split_rounds
+from annotation.corpus.vocabulary import STAGES, stage_name
+from foundation.errors import UserError
+from jobs.context import JobContext
+from modeling.conversation import TurnFailed, converse, model_client
+from modeling.endpoints.calls import Caller, Script, endpoint_caller
+from modeling.endpoints.scripts import run_scripts
+from modeling.local.entry import open_local
+from modeling.systems.adapters import open_stored, unpacked
+from modeling.systems.defining import check_sight
+from modeling.systems.evidence import describe_scores, expressions_in
+from modeling.systems.generation import cases_for, check_same_client, check_same_therapist
+from modeling.systems.models import Evidence, Generation, Scenario, System
+from modeling.systems.prompting import Prompter
+from modeling.systems.therapist import Consultation, flag_of
+
+# A local model still has these cases' image features when their replies follow their detections.
+CASES_AT_ONCE = 128
+CLIENT_SEED = 42
+SUPERSEDED = "This system or its dataset has changed since the job was made. Start the generation again."
+
+
+@dataclass
+class Outcome:
+    """All that one case adds. It is stored whole or not at all."""
+
+    case: Case
+    consultation: Consultation
+    texts: list[Reply | Dialogue] = field(default_factory=list)
+
+
+def generate(context: JobContext, generation_id: int, limit: int | None) -> str:
+    generation = Generation.objects.filter(pk=generation_id).first()
+    if generation is None:
+        raise UserError(SUPERSEDED)
+    context.link(reverse("systems:cases", args=[generation.dataset_id]), "Read side by side")
+    wanted = list(cases_for(generation.dataset, generation.scenario).select_related("face")[:limit])
+    written = set(generation.texts().values_list("case", flat=True))
+    cases = [case for case in wanted if case.pk not in written]
+    context.progress(len(wanted) - len(cases), len(wanted))
+    missing = len(cases)
+    if cases:
+        run = _Run(context, generation)
+        for outcome in (run.benchmark if generation.scenario == Scenario.BENCHMARK else run.simulation)(
+            cases
+        ):
+            _store(context, generation, outcome)
+            missing -= 1
+            context.advance()
+    return _summary(generation, missing)
+
+
+def _store(context: JobContext, generation: Generation, outcome: Outcome) -> None:
+    with context.guard():
+        # Whatever changes a system holds this lock, and removes its generations.
+        System.objects.select_for_update().filter(pk=generation.system_id).first()
+        if not Generation.objects.filter(pk=generation.pk).exists():
+            raise UserError(SUPERSEDED)
+        for text in outcome.texts:
+            text.save()
+        if answers := outcome.consultation.answers:
+            Evidence.objects.create(generation=generation, case=outcome.case, answers=answers)
+
+
+def _summary(generation: Generation, missing: int) -> str:
+    texts = generation.texts()
+    kind = "replies" if generation.scenario == Scenario.BENCHMARK else "conversations"
+    summary = (
+        f"{generation.system} has {texts.count():,} {kind} on “{generation.dataset}”, "
+        f"{texts.exclude(flag='').count():,} of them flagged. {describe_scores(generation)}"
+    ).strip()
+    if not missing:
+        return summary
+    failure = f"The client gave no usable turn in {missing:,} cases; the job's log names them."
+    if not texts.exists():
+        raise UserError(f"{failure} Choose another endpoint as the client.")
+    return f"{summary} {failure} Generate again to retry those."
+
+
+def _therapist_caller(context: JobContext, system: System) -> Caller:
+    if system.endpoint:
+        return endpoint_caller(context, system.endpoint)
+    context.progress(context.job.done, step=f"Loading {system.base}")
+    if system.adapter:
+        with open_stored(system.adapter) as packed, unpacked(packed) as folder:
+            model = open_local(system.base, folder)
+    else:
+        model = open_local(system.base)
+    return Caller(context, model, f"{system.base} {system.adapter}")
+
+
+class _Run:
+    def __init__(self, context: JobContext, generation: Generation) -> None:
+        check_same_therapist(generation)
+        check_same_client(generation, generation.client)
+        self.context, self.generation, self.system = context, generation, generation.system
+        self.caller = _therapist_caller(context, self.system)
+        check_sight(self.system.evidence, self.caller.sees_images)
+        self.prompter = Prompter(generation.prompts, self.system.evidence, expressions_in(generation.dataset))
+
+    def benchmark(self, cases: Sequence[Case]) -> Iterator[Outcome]:
+        """Detections come first. A case's replies then go in one batch, where they share their history."""
+        for some in in_batches(cases, CASES_AT_ONCE):
+            own = own_dialogues(self.generation.dataset).filter(case__in=some)
+            turns = dict(own.values_list("case", "turns"))
+            histories = [benchmark_histories(turns[case.pk]) for case in some]
+            outcomes = [self._begin(case) for case in some]
+            self.context.progress(self.context.job.done, step="Detecting evidence")
+            list(run_scripts(self.context, map(_detect_all, outcomes, histories), CASES_AT_ONCE))
+            self.context.progress(self.context.job.done, step="Replying")
+            places = [(number, stage) for number, each in enumerate(histories) for stage in each]
+            asks = [outcomes[n].consultation.ask_reply(stage, histories[n][stage]) for n, stage in places]
+            for position, completion in self.caller.complete([(ask.place, ask.request) for ask in asks]):
+                number, stage = places[position]
+                outcome, flag = outcomes[number], flag_of(completion)
+                outcome.texts.append(
+                    Reply(
+                        case=outcome.case,
+                        stage=stage,
+                        source=self.system.source,
+                        text=completion.text,
+                        flag=flag,
+                    )
+                )
+                if len(outcome.texts) == len(histories[number]):
+                    yield outcome
+
+    def simulation(self, cases: Sequence[Case]) -> Iterator[Outcome]:
+        assert self.generation.client
+        caller, prompts = endpoint_caller(self.context, self.generation.client), self.generation.prompts
+        self.context.progress(self.context.job.done, step="Conversing")
+
+        def client(case: Case, history: Sequence[Turn], stage: int) -> Script[str]:
+            try:
+                return (yield from model_client(caller, prompts, CLIENT_SEED)(case, history, stage))
+            except TurnFailed:
+                # Failed tries are stored too, so only a new seed can do better than the last job did.
+                seed = CLIENT_SEED + self.context.job.pk
+                return (yield from model_client(caller, prompts, seed)(case, history, stage))
+
+        def conversation(case: Case) -> Script[Outcome | None]:
+            outcome, flags = self._begin(case), []
+
+            def therapist(_: Case, history: Sequence[Turn], stage: int) -> Script[str]:
+                yield from outcome.consultation.detect(stage, history)
+                completion = yield outcome.consultation.ask_reply(stage, history)
+                if flag := flag_of(completion):
+                    flags.append(f"{flag} at {stage_name(stage)}")
+                return completion.text
+
+            try:
+                turns = yield from converse(case, client, therapist)
+            except TurnFailed as failure:
+                self.context.log(f"{case.key}: {failure}")
+                return None
+            flag, source = ", ".join(flags), self.system.source
+            outcome.texts.append(
+                Dialogue(case=case, source=source, rounds=len(STAGES), turns=turns, flag=flag)
+            )
+            return outcome
+
+        return (outcome for _, outcome in run_scripts(self.context, map(conversation, cases)) if outcome)
+
+    def _begin(self, case: Case) -> Outcome:
+        face = None
+        if case.face and self.caller.sees_images:
+            with case.face.image.open("rb") as image:
+                face = image.read()
+        place = f"{self.system.source} {self.generation.scenario} case {case.pk}"
+        return Outcome(case, Consultation(self.system, self.prompter, self.caller, place, face))
+
+
+def benchmark_histories(turns: Sequence[Turn]) -> dict[int, list[Turn]]:
+    """What precedes each of the four stages that the dialogue reaches."""
+    reached = min(len(split_rounds(turns)), len(STAGES))
+    return {stage: history_at(turns, stage) for stage in range(1, reached + 1)}
+
+
+def _detect_all(outcome: Outcome, histories: dict[int, list[Turn]]) -> Script[None]:
+    for stage, history in histories.items():
+        yield from outcome.consultation.detect(stage, history)

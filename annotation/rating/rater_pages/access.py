@@ -7,11 +7,11 @@ import hashlib
 import hmac
 from collections.abc import Callable
 from functools import wraps
-from typing import Any
+from typing import Any, cast
 
 from django.conf import settings
 from django.contrib.auth.decorators import login_not_required
-from django.db import transaction
+from django.db import connection
 from django.http import HttpRequest, HttpResponse, HttpResponseBase, HttpResponseRedirect
 from django.template.loader import render_to_string
 from django.urls import reverse
@@ -19,6 +19,7 @@ from django.utils import timezone
 from django.views.decorators.csrf import csrf_exempt
 
 from annotation.rating.models import Enrolment, Study
+from foundation.sql import fetch_by
 
 COOKIE = "rater"
 COOKIE_SECONDS = 30 * 24 * 3600
@@ -51,14 +52,11 @@ def for_raters(view: View) -> View:
 
 def signed_in(request: HttpRequest, handle: str) -> Enrolment:
     """Inside a transaction it also locks the row, so that one rater's requests take turns."""
-    connection = transaction.get_connection()
-    lock = " FOR UPDATE" if connection.in_atomic_block and connection.features.has_select_for_update else ""
-    found = Enrolment.objects.raw(f"SELECT * FROM rating_enrolment WHERE handle = %s{lock}", [handle])
-    enrolment = next(iter(found), None)
+    enrolment = fetch_by(Enrolment, "handle", handle, lock=connection.in_atomic_block)
     shown = request.COOKIES.get(COOKIE, "").encode()
     if enrolment is None or enrolment.revoked or not hmac.compare_digest(shown, _proof(enrolment).encode()):
         raise SignedOut
-    enrolment.study = Study.objects.raw("SELECT * FROM rating_study WHERE id = %s", [enrolment.study_id])[0]
+    enrolment.study = cast(Study, fetch_by(Study, "id", enrolment.study_id))
     return enrolment
 
 

@@ -177,10 +177,10 @@ class Slot(models.Model):
             models.Index(fields=["study", "rank"], condition=Q(state="free"), name="slot_free"),
             # The expired slots.
             models.Index(fields=["study", "expires_at"], condition=Q(state="open"), name="slot_open"),
-            # The slot that an answer names.
-            models.Index(fields=["token"], condition=Q(token__gt=""), name="slot_token"),
         ]
         constraints = [
+            # Also finds the slot that an answer names.
+            models.UniqueConstraint("token", condition=Q(token__gt=""), name="one_slot_per_token"),
             models.UniqueConstraint("enrolment", condition=Q(state="open"), name="one_open_slot_per_rater"),
             models.UniqueConstraint(
                 "enrolment", "item", "purpose", condition=Q(enrolment__isnull=False), name="one_slot_per_item"

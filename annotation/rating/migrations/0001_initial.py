@@ -122,8 +122,8 @@ class Migration(migrations.Migration):
                 ('study', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='slots', to='rating.study')),
             ],
             options={
-                'indexes': [models.Index(condition=models.Q(('state', 'free')), fields=['study', 'rank'], name='slot_free'), models.Index(condition=models.Q(('state', 'open')), fields=['study', 'expires_at'], name='slot_open'), models.Index(condition=models.Q(('token__gt', '')), fields=['token'], name='slot_token')],
-                'constraints': [models.UniqueConstraint(models.F('enrolment'), condition=models.Q(('state', 'open')), name='one_open_slot_per_rater'), models.UniqueConstraint(models.F('enrolment'), models.F('item'), models.F('purpose'), condition=models.Q(('enrolment__isnull', False)), name='one_slot_per_item')],
+                'indexes': [models.Index(condition=models.Q(('state', 'free')), fields=['study', 'rank'], name='slot_free'), models.Index(condition=models.Q(('state', 'open')), fields=['study', 'expires_at'], name='slot_open')],
+                'constraints': [models.UniqueConstraint(models.F('token'), condition=models.Q(('token__gt', '')), name='one_slot_per_token'), models.UniqueConstraint(models.F('enrolment'), condition=models.Q(('state', 'open')), name='one_open_slot_per_rater'), models.UniqueConstraint(models.F('enrolment'), models.F('item'), models.F('purpose'), condition=models.Q(('enrolment__isnull', False)), name='one_slot_per_item')],
             },
         ),
         migrations.CreateModel(

@@ -6,6 +6,9 @@ from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
+from django.db.models import QuerySet
+
+from annotation.corpus.lookups import among
 from annotation.corpus.models import Case, Thought
 
 MAX_THOUGHT_LENGTH = 5000
@@ -90,3 +93,20 @@ def cluster_with_stored(texts: Collection[str]) -> Clustering:
         return Clustering()
     in_cases = Case.objects.exclude(cluster="").exclude(thought="").values_list("thought", "cluster")
     return cluster_texts(texts, Thought.objects.values_list("text", "cluster").union(in_cases))
+
+
+def containing(thoughts: Iterable[tuple[str, str]], rows: QuerySet[Any], text_field: str) -> set[int]:
+    """The ids of the rows that hold one of these thoughts, each given with its cluster."""
+
+    def spaced(text: str) -> str:
+        return f" {' '.join(words_of(text))} "
+
+    wanted: dict[str, set[str]] = {}
+    for text, cluster in thoughts:
+        wanted.setdefault(cluster, set()).add(spaced(text))
+    found = set()
+    for pk, text, cluster in among(rows.values_list("pk", text_field, "cluster"), "cluster", wanted):
+        whole = spaced(text)
+        if whole in wanted[cluster] or any(part in whole for part in wanted[cluster]):
+            found.add(pk)
+    return found

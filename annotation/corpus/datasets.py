@@ -9,9 +9,9 @@ from foundation.errors import UserError
 MAX_NAME_LENGTH = 200
 
 
-def checked_name(name: str, of: str) -> str:
+def checked_name(name: str) -> str:
     if not 0 < len(name.strip()) <= MAX_NAME_LENGTH or not name.strip().isprintable():
-        raise UserError(f"A {of}'s name needs 1 to {MAX_NAME_LENGTH} printable characters.")
+        raise UserError(f"A dataset's name needs 1 to {MAX_NAME_LENGTH} printable characters.")
     return name.strip()
 
 

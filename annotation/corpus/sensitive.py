@@ -4,6 +4,7 @@ import re
 
 from django.db import transaction
 
+from annotation.corpus.clusters import containing
 from annotation.corpus.lookups import among, in_batches
 from annotation.corpus.models import DATASET_SOURCE, Case, Dialogue, Thought
 from annotation.corpus.turns import CLIENT, Turn
@@ -17,12 +18,16 @@ _SIGNS = {
     "life": r"\b(end|ending|ended) (my|his|her|their|this) (own )?life"
     r"|\b(take|taking|took) (my|his|her|their) (own life|life\b(?! (back|in|into|for|more|serious)))"
     r"|life is(n't| not| no longer) worth",
-    "it all": r"\bend(ing)? it all",
-    " die": r"\b(want(s|ed|ing)? to|wanna|ready to|deserve to|rather|should|(wish|hope) i( [cw]ould)?)"
+    " end": r"\bend(ing)? it all|\b(could|to|just) end it[.!,]",
+    "kill me": r"\b(please|just|someone|somebody) kill me",
+    "exist": r"\b(cease to exist|stop existing)",
+    "forever": r"\bsleep forever",
+    " die": r"\b(want(s|ed|ing)? to|wanna|(ready|need|deserve) to|rather|should|(wish|hope) i( [cw]ould)?)"
     r"( just)? die\b",
     "dead": r"\b(better off|(wish|if|rather) i (was|were)|(rather|to|should) be) dead\b",
-    " liv": r"(no (reason|point|will)( left)? (to|in|of)|(not|n't) worth|tired of|nothing to"
+    " liv": r"(no (reason|point|will)( left)? (to|in|of)|want to keep|tired of|nothing to"
     r"|(n't|not|dont) (want|deserve) to) liv(e|ing)\b(?! (in|with|here|there|at|on|like)\b)",
+    "worth living": r"(not|n't) worth living",
     "alive": r"(n't|not|dont) (want|deserve) to be alive",
     "without me": r"better( off| place)? without me",
     "born": r"wish i('d| had| was| were)( never|n't)( been)? born",
@@ -44,15 +49,20 @@ def client_texts(turns: list[Turn]) -> list[str]:
 
 @transaction.atomic
 def mark_thoughts(ids: list[int], sensitive: bool) -> None:
-    """The cases that have these thoughts follow, but one whose client speaks of it stays marked."""
-    texts = set(among(Thought.objects.values_list("text", flat=True), "pk", ids))
-    for batch in in_batches(ids):
-        Thought.objects.filter(pk__in=batch).update(sensitive=sensitive)
+    """Thoughts and cases that contain these follow. What speaks of it in other words stays marked."""
+    texts = list(among(Thought.objects.values_list("text", "cluster"), "pk", ids))
+    thoughts = containing(texts, Thought.objects.all(), "text")
+    cases = containing(texts, Case.objects.all(), "thought")
     if not sensitive:
-        texts -= set(Thought.objects.filter(sensitive=True).values_list("text", flat=True))
-    cases = set(among(Case.objects.values_list("pk", flat=True), "thought", texts))
-    if not sensitive:
-        own = Dialogue.objects.filter(source=DATASET_SOURCE).values_list("case", "turns")
-        cases -= {case for case, turns in among(own, "case", cases) if likely_sensitive(*client_texts(turns))}
-    for batch in in_batches(cases):
-        Case.objects.filter(pk__in=batch).update(sensitive=sensitive)
+        chosen = {text for text, _ in texts}
+        others = among(Thought.objects.values_list("pk", "text", "situation"), "pk", thoughts - set(ids))
+        thoughts -= {pk for pk, *words in others if likely_sensitive(*words)}
+        others = among(Case.objects.values_list("pk", "thought", "situation"), "pk", cases)
+        cases -= {pk for pk, *words in others if words[0] not in chosen and likely_sensitive(*words)}
+        own = Dialogue.objects.filter(source=DATASET_SOURCE).values_list("case", "case__thought", "turns")
+        for case, thought, turns in list(among(own, "case", cases)):
+            if likely_sensitive(*(text.replace(thought, "") for text in client_texts(turns))):
+                cases.remove(case)
+    for model, pks in ((Thought, thoughts), (Case, cases)):
+        for batch in in_batches(pks):
+            model.objects.filter(pk__in=batch).update(sensitive=sensitive)

@@ -23,7 +23,7 @@ from annotation.corpus.sensitive import client_texts, likely_sensitive
 from annotation.corpus.signals import dialogues_added
 from annotation.corpus.turns import THERAPIST, Turn, count_rounds
 from foundation.bulk import insert_rows
-from modeling.systems.names import DATASET_SYSTEM, ensure_sources, system_names
+from modeling.systems.names import DATASET_SYSTEM, check_importable, check_name, ensure_sources, system_names
 
 # Each fact that a file may state about a case, and where it is stored.
 _FACTS = {
@@ -70,12 +70,15 @@ class DialoguesImporter(Importer[Draft, DialoguePlan]):
         self, dataset: str = DEFAULT_DATASET, system: str = "", images: Folder | None = None
     ) -> None:
         self.dataset = Dataset.objects.filter(name=dataset.strip()).first() or Dataset(
-            name=checked_name(dataset, "dataset")
+            name=checked_name(dataset)
         )
         refuse_demo(self.dataset)
-        self.system = checked_name(system or DATASET_SYSTEM, "system")
+        self.system = system.strip() or DATASET_SYSTEM
         self.images = images
         self._own = self.system == DATASET_SYSTEM
+        if not self._own:
+            check_name(self.system)
+            check_importable([self.system])
         self._reader = DialogueReader({"turns": ""}, keep_raw=not self._own)
 
     def fields_for(self, columns: Sequence[str]) -> Sequence[Field]:

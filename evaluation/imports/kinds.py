@@ -29,7 +29,7 @@ def _importer(kind: str, options: Mapping[str, Any], images: Folder | None) -> I
     if kind == "dialogues":
         return DialoguesImporter(**options, images=images)
     if kind == "votes":
-        from evaluation.votes import VotesImporter
+        from evaluation.votes.importer import VotesImporter
 
         return VotesImporter(**options)
     return {"responses": ResponsesImporter, "thoughts": ThoughtsImporter}[kind](**options)

@@ -10,7 +10,8 @@ from annotation.corpus.importing.rows import BadRow, Row, checked_text, quoted
 from annotation.corpus.lookups import among
 from annotation.corpus.models import DATASET_SOURCE, DEFAULT_DATASET, Dialogue, Reply
 from foundation.bulk import insert_rows
-from modeling.systems.names import DATASET_SYSTEM, ensure_sources, system_names
+from foundation.errors import UserError
+from modeling.systems.names import check_importable, check_name, ensure_sources, system_names
 
 
 class Response(NamedTuple):
@@ -39,8 +40,10 @@ class ResponsesImporter(Importer[Response, Replies]):
 
     def parse(self, row: Row) -> Response:
         system = row.name("system", required=True)
-        if system == DATASET_SYSTEM:
-            raise BadRow("system", f"is {DATASET_SYSTEM!r}, which stands for the dialogues' own replies")
+        try:
+            check_name(system)
+        except UserError as error:
+            raise BadRow("system", f"is refused. {error}") from None
         if (text := row.raw("response")) is None:
             raise BadRow("response", "is missing")
         return Response(row.name("id", required=True), row.stage(), system, checked_text("response", text))
@@ -48,7 +51,9 @@ class ResponsesImporter(Importer[Response, Replies]):
     def plan(self, rows: list[tuple[int, Response]], report: Report) -> Replies:
         own = Dialogue.objects.filter(case__dataset=self.dataset, source=DATASET_SOURCE)
         cases = {key: (pk, rounds) for key, pk, rounds in own.values_list("case__key", "case", "rounds")}
-        stored = self._stored({response.system for _, response in rows})
+        systems = {response.system for _, response in rows}
+        check_importable(systems)
+        stored = self._stored(systems)
         new: Replies = {}
         for number, response in rows:
             if response.key not in cases:

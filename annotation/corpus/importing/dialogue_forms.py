@@ -100,12 +100,12 @@ class DialogueReader:
         if not ("turns" in columns or self._rounds or by_utterance):
             raise UserError(
                 "No column holds the turns. Give a list in turns, or role and text with one utterance a row, "
-                "or client_1, therapist_1 and so on; --column FIELD=COLUMN names another column."
+                "or client_1, therapist_1 and so on."
             )
         self._has_lists = "turns" in columns and not (self._rounds or by_utterance)
         self._by_utterance = by_utterance and not self._rounds
         if self._by_utterance and "id" not in columns:
-            raise UserError("With one utterance a row, id must name the dialogue, as in --column id=COLUMN.")
+            raise UserError("With one utterance a row, id must name the dialogue.")
 
     def parse(self, row: Row) -> Draft:
         draft = Draft(row.name("id", required=self._by_utterance), [])

@@ -1,7 +1,7 @@
 """The steps that every file import shares: read, match columns, parse, plan, and store all or nothing."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from typing import IO, Generic, TypeVar
@@ -26,6 +26,14 @@ class Field:
     aliases: tuple[str, ...] = ()
     required: bool = False
     help: str = ""
+
+
+class ColumnsWanted(UserError):
+    """`problem` is the message without its advice, which is for the command line."""
+
+    def __init__(self, problem: str, records: Records) -> None:
+        super().__init__(f"{problem} Name a field's column with --column FIELD=COLUMN. {_listing(records)}")
+        self.problem = problem
 
 
 class Importer(ABC, Generic[Parsed, Plan]):
@@ -89,12 +97,14 @@ def import_records(
     *,
     dry_run: bool = False,
     skip_bad_rows: bool = False,
+    before_storing: Callable[[], None] = lambda: None,
 ) -> Report:
     report = Report(importer.noun, records.unit)
     plan = importer.plan(_parse(importer, records, chosen, report), report)
     if report.faults and not skip_bad_rows:
         raise BadRows(report)
     if not dry_run:
+        before_storing()
         try:
             with importer.files_stored(plan), transaction.atomic():
                 importer.store(plan)
@@ -144,12 +154,10 @@ def _check_columns(importer: Importer, records: Records, columns: Mapping[str, s
     fields = importer.fields_for(records.columns)
     try:
         if missing := [field.name for field in fields if field.required and field.name not in columns]:
-            raise UserError(
-                f"No column holds {', '.join(missing)}. Name one, as in --column {missing[0]}=COLUMN."
-            )
+            raise UserError(f"No column holds {', '.join(missing)}.")
         importer.check_columns(columns)
     except UserError as error:
-        raise UserError(f"{error} {_listing(records)}") from None
+        raise ColumnsWanted(str(error), records) from None
 
 
 def _listing(records: Records) -> str:

@@ -54,6 +54,7 @@ class Report:
 
 class BadRows(UserError):
     def __init__(self, report: Report) -> None:
+        self.report = report
         advice = "Mend the file, or import the rest with --skip-bad-rows."
         super().__init__(
             "\n".join([f"Nothing was imported, because of {report.bad}.", *report.fault_lines(), advice])

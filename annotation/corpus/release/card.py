@@ -7,6 +7,7 @@ from annotation.corpus.statistics import cleansing_judgments, consistency_table,
 from foundation.tables.table import Table
 from foundation.tables.write import write_table
 
+_DEMO = " This is mmcsc's demo: its dialogues are model-written and its faces drawn."
 _FIELDS = (
     ("id", "The case's name."),
     ("split", "train or test."),
@@ -43,11 +44,7 @@ def dataset_card(dataset: Dataset, with_images: bool = False) -> str:
         _markdown(Table("dataset", ("dataset", "dialogues"), [(dataset.name, found.dialogues)])),
         "Dialogues between a client and a therapist, for research on cognitive reframing. They are not "
         "clinical advice, and a model trained on them is no substitute for a therapist."
-        + (
-            " This is mmcsc's demo: its dialogues are model-written and its faces drawn."
-            if dataset.is_demo
-            else ""
-        ),
+        + (_DEMO if dataset.is_demo else ""),
         "## Size",
         _markdown(found.size_table()),
         f"Faces in both splits: {found.shared_faces:,}. Thoughts in both splits: {found.shared_thoughts:,}.",
@@ -67,7 +64,8 @@ def dataset_card(dataset: Dataset, with_images: bool = False) -> str:
         _markdown(Table("fields", ("field", "meaning"), _FIELDS)),
         "## Images and licences",
         ("The images are included. " if with_images else "Images are named, not included. ")
-        + "Faces and thoughts keep the licences of their sources, and AffectNet's is reported to forbid passing "
-        "its images to others. Whoever publishes this dataset should state its sources and its licence here.",
+        + "Faces and thoughts keep the licences of their sources, and AffectNet's is reported to "
+        "forbid passing its images to others. Whoever publishes this dataset should state its sources "
+        "and its licence here.",
     ]
     return "\n\n".join(sections) + "\n"

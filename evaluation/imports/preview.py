@@ -1,0 +1,51 @@
+"""What the page shows of a file before it is imported."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from django import forms
+
+from annotation.corpus.importing.importer import Importer, match_columns
+from evaluation.imports.forms import columns_form
+from foundation.tables.read_records import Records, Unreadable, as_text
+
+ROWS_SHOWN = 5
+COLUMNS_SHOWN = 40
+
+
+@dataclass(frozen=True)
+class Preview:
+    size: int
+    unit: str
+    headings: list[tuple[str, str]]
+    rows: list[tuple[int, list[str]]]
+    main_fields: list[forms.BoundField]
+    other_fields: list[forms.BoundField]
+
+
+def _cell(value: Any) -> str:
+    text = json.dumps(value, ensure_ascii=False) if isinstance(value, dict | list) else as_text(value)
+    return text[:90].encode(errors="replace").decode() + ("…" if len(text) > 90 else "")
+
+
+def preview_of(importer: Importer, records: Records, chosen: Mapping[str, str]) -> Preview:
+    matched = match_columns(importer, records, chosen)
+    fields = importer.fields_for([*records.columns, *chosen])
+    form = columns_form(fields, records.columns, matched)
+    main = {field.name for field in fields if field.required or field.name in matched}
+    field_of = {column: field for field, column in matched.items()}
+    columns = records.columns[:COLUMNS_SHOWN]
+    return Preview(
+        size=len(records.rows),
+        unit=records.unit,
+        headings=[(_cell(column), field_of.get(column, "")) for column in columns],
+        rows=[
+            (number, [_cell(values.get(column)) for column in columns])
+            for number, values in records.rows[:ROWS_SHOWN]
+            if not isinstance(values, Unreadable)
+        ],
+        main_fields=[field for field in form if field.name in main],
+        other_fields=[field for field in form if field.name not in main],
+    )

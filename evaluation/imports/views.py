@@ -1,0 +1,112 @@
+"""Upload a file, look at its preview, match its columns, and import it."""
+
+from pathlib import PurePath
+from typing import Any
+
+from django import forms
+from django.contrib import messages
+from django.http import Http404, HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.views.decorators.csrf import csrf_exempt, csrf_protect
+
+from annotation.corpus.importing.importer import ColumnsWanted, import_records
+from annotation.corpus.importing.report import BadRows
+from annotation.corpus.models import DEFAULT_DATASET, Dataset
+from evaluation.imports import uploads
+from evaluation.imports.forms import OPTION_FORMS, UPLOAD_FORMS, TableUpload, chosen_columns
+from evaluation.imports.models import Upload
+from evaluation.imports.preview import preview_of
+from foundation import audit
+from foundation.errors import UserError
+from foundation.tables.read_records import MAX_FILE_BYTES, MEGABYTE, megabytes
+from jobs.api import jobs_of, submit_or_run
+
+
+@csrf_exempt
+def upload(request: HttpRequest, kind: str = "dialogues") -> HttpResponse:
+    """The check of the CSRF token reads the whole body, so it comes after the check of the size."""
+    if kind not in UPLOAD_FORMS:
+        raise Http404
+    size = int(request.META.get("CONTENT_LENGTH") or 0)
+    if UPLOAD_FORMS[kind] is TableUpload and size > MAX_FILE_BYTES + MEGABYTE:
+        reason = f"The file has {megabytes(size)}, and the limit is {megabytes(MAX_FILE_BYTES)}. Split it."
+        return render(request, "refused.html", {"reason": reason}, status=413)
+    return _upload(request, kind)
+
+
+@csrf_protect
+def _upload(request: HttpRequest, kind: str) -> HttpResponse:
+    form = (
+        UPLOAD_FORMS[kind](request.POST, request.FILES) if request.method == "POST" else UPLOAD_FORMS[kind]()
+    )
+    if form.is_valid():
+        Upload.discard_abandoned()
+        given = {name: value for name, value in form.cleaned_data.items() if value}
+        saved = Upload(kind=kind, name=given.get("folder") or given["file"].name, **given)
+        saved.save()
+        return redirect(f"{saved.get_absolute_url()}?{request.GET.urlencode()}".rstrip("?"))
+    return render(request, "imports/upload.html", {"form": form, "kind": kind, "kinds": UPLOAD_FORMS})
+
+
+def _options_form(request: HttpRequest, waiting: Upload, datasets: list[str]) -> forms.Form:
+    """Always bound, so that the first preview has options to check the file against."""
+    form_class = OPTION_FORMS[waiting.kind]
+    if request.method == "POST":
+        return form_class(request.POST)
+    likely = {name: field.initial for name, field in form_class.base_fields.items()}
+    likely["study"] = PurePath(waiting.name).stem[:200]
+    if waiting.kind == "responses" and datasets and DEFAULT_DATASET not in datasets:
+        likely["dataset"] = datasets[0]
+    return form_class(likely | request.GET.dict())
+
+
+def preview(request: HttpRequest, upload_id: int) -> HttpResponse:
+    waiting = get_object_or_404(Upload, pk=upload_id)
+    action = request.POST.get("action")
+    if action == "discard":
+        waiting.discard()
+        return redirect("imports:upload", waiting.kind)
+    datasets = list(Dataset.objects.filter(is_demo=False).order_by("-pk").values_list("name", flat=True))
+    options = _options_form(request, waiting, datasets)
+    columns = chosen_columns(request.POST)
+    skip_bad_rows = "skip_bad_rows" in request.POST
+    actor = audit.actor_of(request)
+    context: dict[str, Any] = {
+        "upload": waiting,
+        "options": options,
+        "datasets": datasets,
+        "skip_bad_rows": skip_bad_rows,
+        "is_large": uploads.is_large(waiting),
+    }
+    if options.is_valid() and context["is_large"] and action in ("import", "dry-run"):
+        settings = {"options": options.cleaned_data, "columns": columns, "skip_bad_rows": skip_bad_rows}
+        return redirect(
+            submit_or_run(uploads.work_for(waiting, **settings, dry_run=action != "import", actor=actor))
+        )
+    if options.is_valid() and waiting.kind != "faces":
+        try:
+            with uploads.prepared(waiting, options.cleaned_data, columns) as (importer, records):
+                context["preview"] = preview_of(importer, records, columns)
+                if not context["is_large"]:
+                    storing = action == "import"
+                    context["report"] = report = import_records(
+                        importer,
+                        records,
+                        columns,
+                        dry_run=not storing,
+                        skip_bad_rows=skip_bad_rows or not storing,
+                    )
+                    if storing:
+                        messages.success(request, report.summary())
+                        return redirect(uploads.conclude(waiting, report, options.cleaned_data, actor))
+        except BadRows as bad:
+            context |= {
+                "report": bad.report,
+                "problem": f"Nothing was imported, because of {bad.report.bad}.",
+            }
+        except UserError as error:
+            context["problem"] = error.problem if isinstance(error, ColumnsWanted) else str(error)
+    # A mistyped dataset's name must not lose the columns that were matched.
+    context["kept_columns"] = {} if "preview" in context else columns
+    context["job"] = jobs_of(uploads.IMPORT_JOB, str(waiting.pk)).first()
+    return render(request, "imports/preview.html", context)

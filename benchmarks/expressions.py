@@ -7,54 +7,24 @@ its base reach a comparison study.
 """
 
 import argparse
-import json
-import os
 import sys
-import tempfile
-import time
 from pathlib import Path
 
-import django
+from benchmarks.therapy_material import SMOL_VLM
+from benchmarks.therapy_support import import_drawn_cases, mmcsc, scratch_site
 
 TARGET = 80.0
 
 
-def write_dialogues(folder: Path, train: int, test: int, rounds: int) -> Path:
-    from benchmarks.therapy_material import drawn_case
-
-    lines, faces = [], set()
-    for number in range(train + test):
-        case = drawn_case(number, rounds)
-        assert case.face not in faces, "A face was drawn twice."
-        faces.add(case.face)
-        (folder / f"{number}.jpg").write_bytes(case.face)
-        labels = {"expression": case.expression, "thought": case.thought, "traps": [case.trap]}
-        place = {"id": f"case-{number}", "split": "train" if number < train else "test"}
-        lines.append(json.dumps(place | labels | {"image": f"{number}.jpg", "turns": case.turns}))
-    file = folder / "dialogues.jsonl"
-    file.write_text("\n".join(lines))
-    return file
-
-
-def mmcsc(*arguments: object) -> None:
-    from django.core.management import call_command
-
-    print("$ mmcsc", *arguments, flush=True)
-    wall, cpu = time.perf_counter(), time.process_time()
-    call_command(*map(str, arguments))
-    print(f"  {time.perf_counter() - wall:.0f} s wall, {time.process_time() - cpu:.0f} s CPU", flush=True)
-
-
 def measure(folder: Path, train: int, test: int, rounds: int, epochs: int) -> tuple[float, float, int]:
     """The tuned model's accuracy, its base's, and the number of items in their comparison."""
-    from benchmarks.therapy_material import SMOL_VLM
     from evaluation.studies.create import create_study
     from modeling.systems.evidence import score_evidence
     from modeling.systems.models import Generation
 
     # Thoughts and traps are detected in round 3.
     definition = ("--base", SMOL_VLM, *(["--multi-hop"] if rounds >= 3 else ["--evidence", "FE"]))
-    mmcsc("import", "dialogues", write_dialogues(folder, train, test, rounds))
+    import_drawn_cases(folder, train, test, rounds)
     mmcsc("train", "tuned", *definition, "--epochs", epochs)
     mmcsc("system", "add", "base", *definition, "--max-tokens", 96)
     accuracies = []
@@ -75,15 +45,8 @@ def main() -> None:
     parser.add_argument("--epochs", type=int, default=3)
     parser.add_argument("--keep", type=Path, help="a data folder to keep; giving it again resumes")
     options = parser.parse_args()
-    with tempfile.TemporaryDirectory() as scratch:
-        os.environ["MMCSC_DATA"] = str(options.keep or Path(scratch, "data"))
-        os.environ["DJANGO_SETTINGS_MODULE"] = "mmcsc_site.settings"
-        os.environ.pop("DATABASE_URL", None)
-        django.setup()
-        mmcsc("migrate", "--verbosity", 0)
-        tuned, base, items = measure(
-            Path(scratch), options.train, options.test, options.rounds, options.epochs
-        )
+    with scratch_site(options.keep) as folder:
+        tuned, base, items = measure(folder, options.train, options.test, options.rounds, options.epochs)
     print(f"Of {options.test} unseen faces, the tuned model names {tuned:.1f}% and its base {base:.1f}%.")
     print(f"Their comparison study has {items} items.")
     sys.exit(0 if tuned >= TARGET and items == options.test * options.rounds else "Below the target.")

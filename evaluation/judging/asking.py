@@ -1,0 +1,93 @@
+"""Putting one item to a judge, as a script of model calls."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+
+from annotation.rating.models import Item, Study
+from annotation.rating.presentation import Presentation
+from annotation.rating.rubric import InvalidAnswer
+from evaluation.judging.models import Judge, Reading
+from evaluation.judging.prompting import messages_for, spelled, texts_of
+from evaluation.judging.verdicts import read_verdict
+from modeling.chat import ChatRequest, Completion
+from modeling.endpoints.calls import Ask, Caller, Script
+
+MAX_TOKENS = 2048
+# A local model's verdict is chosen by likelihood, so its reasoning may be cut short at no cost.
+LOCAL_REASONING_TOKENS = 160
+
+_FAILURES = {
+    "cut off": "The reply was cut off before its end.",
+    "refused": "The model refused.",
+    "too long": "The texts do not fit in the model's context.",
+}
+
+
+@dataclass(frozen=True)
+class Asker:
+    study: Study
+    judge: Judge
+    caller: Caller
+    local: bool
+
+    def ask(
+        self, item: Item, shown: Presentation, earlier: Mapping[bool, Reading]
+    ) -> Script[tuple[Item, list[Reading]]]:
+        """Each order's reading. Of a failed judgment's `earlier` ones, a valid one is not asked again."""
+        image = None
+        if self.judge.sees_images and item.case and item.case.face:
+            with item.case.face.image.open() as file:
+                image = file.read()
+        readings = []
+        for swapped in (False, True)[: len(shown.texts)]:
+            before = earlier.get(swapped)
+            if before and not before.failure:
+                before.pk = None
+                readings.append(before)
+                continue
+            reading = Reading(
+                swapped=swapped, saw_image=bool(image), attempt=before.attempt + 1 if before else 1
+            )
+            yield from self._fill(reading, item, shown.on_sides(swapped), image)
+            readings.append(reading)
+        return item, readings
+
+    def _fill(self, reading: Reading, item: Item, shown: Presentation, image: bytes | None) -> Script[None]:
+        again = reading.attempt > 1
+        messages = messages_for(self.judge.prompts, self.study, shown, reading.saw_image, again)
+        request = ChatRequest(messages, image, MAX_TOKENS * (2 if again else 1))
+        place = f"judge/{self.judge.pk}/{item.pk}/{int(reading.swapped)}/{reading.attempt}"
+        if self.local:
+            completion = yield from self._by_likelihood(place, request)
+        else:
+            completion = yield Ask(self.caller, place, request)
+        reading.reply = completion.text
+        if completion.ending != "complete":
+            reading.failure = _FAILURES[completion.ending]
+            return
+        try:
+            reading.values = read_verdict(
+                reading.reply, self.study.rubric, reading.saw_image, texts_of(shown)
+            )
+        except InvalidAnswer as error:
+            reading.failure = (
+                str(error).replace("\0", "").encode(errors="replace").decode()
+            )  # JSON can spell both.
+
+    def _by_likelihood(self, place: str, request: ChatRequest) -> Script[Completion]:
+        """The model reasons freely. Its JSON object is then written for it, with its likeliest values."""
+        reasoning = yield Ask(self.caller, place, replace(request, max_tokens=LOCAL_REASONING_TOKENS))
+        if reasoning.ending == "too long":
+            return reasoning
+        # An object that the reasoning left open would swallow the verdict.
+        reply = reasoning.text.partition("{")[0].strip() + "\n\n{"
+        asked = self.study.rubric.asked(request.image is not None)
+        for criterion in asked:
+            reply += f'"{criterion.name}":'
+            closing = "}" if criterion is asked[-1] else ","
+            options = tuple(f" {spelled(each)}{closing}" for each in criterion.options)
+            chosen = yield Ask(self.caller, place, replace(request, reply_start=reply, options=options))
+            if chosen.ending == "too long":
+                return chosen
+            reply += chosen.text if closing == "}" else f"{chosen.text} "
+        return Completion(reply)

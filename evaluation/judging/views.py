@@ -1,0 +1,152 @@
+"""A study's judges: starting one, and reading what it said."""
+
+from collections import Counter, defaultdict
+from typing import Any
+
+from django import forms
+from django.db.models import Count, Exists, OuterRef, Prefetch, Q
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+
+from annotation.corpus.vocabulary import stage_name
+from annotation.rating.models import Judgment, Purpose, Study, Task
+from annotation.rating.presentation import present
+from annotation.rating.rubric import CHOICE, TIE, Value
+from annotation.rating.sides import across_sides
+from evaluation.judging.cost import estimate_judge, prompt_tokens
+from evaluation.judging.diagnostics import both_orders, judge_diagnostics
+from evaluation.judging.models import Reading
+from evaluation.judging.prompting import messages_for
+from evaluation.judging.running import FUNCTION, judge_work, judgments_of
+from evaluation.judging.verdicts import flipped
+from foundation import audit
+from foundation.forms import errors_on
+from foundation.paging import page_of
+from jobs.api import jobs_of, submit
+from jobs.forms import SpendingCapField
+from jobs.models import Status
+from modeling.endpoints.models import Endpoint
+from modeling.systems.names import system_names
+
+
+class JudgeForm(forms.Form):
+    endpoint = forms.ModelChoiceField(
+        Endpoint.objects.all(), error_messages={"required": "Choose an endpoint."}
+    )
+    spending_cap = SpendingCapField()
+
+
+def index(request: HttpRequest, pk: int) -> HttpResponse:
+    study = get_object_or_404(Study, pk=pk)
+    form = JudgeForm(request.POST if request.method == "POST" else None)
+    if form.is_valid():
+        with errors_on(form):
+            endpoint = form.cleaned_data["endpoint"]
+            submit(judge_work(study, endpoint, form.cleaned_data["spending_cap"]))
+            audit.record(audit.actor_of(request), "started a judge", study, endpoint.name)
+            return redirect("judging:index", pk)
+    endpoints = [] if study.origin == Study.Origin.IMPORTED else list(Endpoint.objects.order_by("name"))
+    tokens = prompt_tokens(study) if endpoints else 0
+    offers = {each.name: (each, estimate_judge(study, each, tokens)) for each in endpoints}
+    latest = {job.key: job for job in jobs_of(FUNCTION).filter(key__startswith=f"{pk}/").order_by("pk")}
+    context = {
+        "study": study,
+        "form": form,
+        "offers": offers.values(),
+        "any_left": any(estimate.calls for _, estimate in offers.values()),
+        "judges": [row | {"offer": offers.get(row["name"])} for row in _judge_rows(study)],
+        "jobs": [job for job in latest.values() if job.status not in (Status.DONE, Status.CANCELLED)],
+    }
+    return render(request, "judging/index.html", context)
+
+
+def judgments(request: HttpRequest, pk: int) -> HttpResponse:
+    study = get_object_or_404(Study, pk=pk)
+    judge, show = request.GET.get("judge", "").replace("\0", ""), request.GET.get("show", "")
+    found = judgments_of(study, judge).exclude(judge="")
+    if show == "failed":
+        found = found.filter(status=Judgment.Status.FAILED)
+    elif show == "flipped":
+        # A tie that either order did not call a tie.
+        decided = Reading.objects.filter(~Q(values__choice=TIE), judgment=OuterRef("pk"))
+        found = found.filter(Exists(decided), values__choice=TIE)
+    readings = Prefetch("readings", Reading.objects.order_by("swapped"))
+    page = page_of(request, found.select_related("item").prefetch_related(readings).order_by("item_id"))
+    names = system_names()
+    rows = [_described(study, each, list(each.readings.all()), names) for each in page]
+    context = {"study": study, "judge": judge, "show": show, "page": page, "rows": rows}
+    return render(request, "judging/judgments.html", context)
+
+
+def judgment(request: HttpRequest, pk: int, judgment_pk: int) -> HttpResponse:
+    found = get_object_or_404(Judgment.objects.exclude(judge=""), study=pk, pk=judgment_pk)
+    study, item, names = found.study, found.item, system_names()
+    readings = list(found.readings.order_by("swapped"))
+    context = {"study": study, **_described(study, found, readings, names)}
+    if item.case_id:
+        shown, judge = present(item), study.judges.filter(name=found.judge).first()
+        context |= {
+            "history": shown.history,
+            "texts": list(zip(context["systems"], shown.texts, strict=True)),
+        }
+        context["orders"] = [
+            {
+                "reading": each,
+                "first": context["systems"][each.swapped],
+                "verdict": _verdict(study, across_sides(each.values, each.swapped), context["systems"]),
+                "prompt": judge
+                and messages_for(
+                    judge.prompts, study, shown.on_sides(each.swapped), each.saw_image, each.attempt > 1
+                ),
+            }
+            for each in readings
+        ]
+    context["versions"] = item.judgments.filter(judge=found.judge).exclude(pk=found.pk).order_by("pk")
+    return render(request, "judging/judgment.html", context)
+
+
+def _judge_rows(study: Study) -> list[dict[str, Any]]:
+    counts: dict[str, Counter[str]] = defaultdict(Counter)
+    given = Judgment.objects.in_results().filter(study=study).exclude(judge="")
+    for name, status, count in given.values_list("judge", "status").annotate(Count("pk")):
+        counts[name][status] = count
+    flips = Counter(
+        name for name, _, first, second in both_orders(study) if flipped([{CHOICE: first}, {CHOICE: second}])
+    )
+    planned, diagnostics = study.items.filter(purpose=Purpose.RESULT).count(), judge_diagnostics(study)
+    return [
+        {
+            "name": name,
+            "planned": planned,
+            "judged": count.total() - count[Judgment.Status.FAILED],
+            "failed": count[Judgment.Status.FAILED],
+            "flips": flips[name],
+            "diagnostics": diagnostics.get(name),
+        }
+        for name, count in sorted(counts.items())
+    ]
+
+
+def _described(
+    study: Study, judgment: Judgment, readings: list[Reading], names: dict[str, str]
+) -> dict[str, Any]:
+    item = judgment.item
+    systems = [names[source] for source in (item.source_a, item.source_b) if source]
+    failures = [each.failure for each in readings if each.failure]
+    return {
+        "judgment": judgment,
+        "stage": stage_name(item.stage) if item.stage else "",
+        "systems": systems,
+        "verdict": _verdict(study, across_sides(judgment.values, judgment.swapped), systems),
+        "flipped": flipped([each.values for each in readings]),
+        "excerpt": next(iter([*failures, *(each.reply for each in readings)]), "")[:400],
+    }
+
+
+def _verdict(study: Study, values: dict[str, Value], systems: list[str]) -> str:
+    """`values` has source_a as A."""
+    if study.task == Task.COMPARE and values:
+        return "Tie" if values[CHOICE] == TIE else systems[values[CHOICE] == "B"]
+    return ", ".join(
+        f"{each.label} {values[each.name]}" for each in study.rubric.criteria if each.name in values
+    )

@@ -14,11 +14,11 @@ LONGEST_LINE = 60
 OPENING = r"""% Compile this file by itself, or \input it in a document that loads booktabs.
 \ifdefined\toprule\def\mmcscend{}\else
 \documentclass{article}\usepackage{booktabs,graphicx}\usepackage[margin=15mm]{geometry}
-\def\mmcscend{\end{document}}\begin{document}\fi
-% A character that the font lacks is printed as its code point.
+\def\mmcscend{\end{document}}\begin{document}\fi"""
+CHARACTERS = r"""% A character that the font lacks is printed as its code point.
 \ifdefined\mmcscchar\else\protected\def\mmcscchar#1#2{\ifdefined\Umathcode
-\iffontchar\font"#1 #2\else[U+#1]\fi\else[U+#1]\fi}\fi
-\providecommand{\mmcscfit}{\ifdefined\resizebox\ifdim\wd0>\linewidth
+\iffontchar\font"#1 #2\else[U+#1]\fi\else[U+#1]\fi}\fi"""
+FITTING = r"""\providecommand{\mmcscfit}{\ifdefined\resizebox\ifdim\wd0>\linewidth
 \resizebox{\linewidth}{!}{\box0}\else\box0\fi\else\box0\fi}"""
 
 _SYMBOLS = {
@@ -82,9 +82,14 @@ def escape(text: str) -> str:
     return _SPECIAL.sub(_spell, unicodedata.normalize("NFC", text))
 
 
+def paragraph(text: str) -> str:
+    """For \\input in a document."""
+    return f"{CHARACTERS}\n{escape(text)}\n"
+
+
 def _line(cells: Sequence[object], places: Sequence[int]) -> str:
     texts = (
-        rf"\textbf{{{escape(cell)}}}" if isinstance(cell, Bold) else escape(printed(cell))
+        rf"\textbf{{{escape(printed(cell))}}}" if isinstance(cell, Bold) else escape(printed(cell))
         for cell in (cells[place] for place in places)
     )
     line = " & ".join(texts)
@@ -126,4 +131,4 @@ def to_latex(table: Table) -> str:
         )
         for number, (rows, places) in enumerate(_parts(table))
     ]
-    return "\n".join([OPENING, "\n\\clearpage\n".join(parts), "\\mmcscend\n"])
+    return "\n".join([OPENING, CHARACTERS, FITTING, "\n\\clearpage\n".join(parts), "\\mmcscend\n"])

@@ -16,8 +16,16 @@ class Table:
         return [dict(zip(self.columns, row, strict=True)) for row in self.rows]
 
 
-class Bold(str):
-    """A cell's text, set in bold by the formats that can."""
+class Bold:
+    """A cell that is set in bold by the formats that can."""
+
+
+class BoldText(Bold, str):
+    pass
+
+
+class BoldNumber(Bold, float):
+    pass
 
 
 def printed(cell: object) -> str:

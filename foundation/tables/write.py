@@ -53,7 +53,8 @@ def escape_markdown(text: str) -> str:
 
 def to_markdown(table: Table) -> bytes:
     def text(cell: object) -> str:
-        return f"**{escape_markdown(cell)}**" if isinstance(cell, Bold) else escape_markdown(printed(cell))
+        plain = escape_markdown(printed(cell))
+        return f"**{plain}**" if isinstance(cell, Bold) else plain
 
     rule = ["---:" if numeric else "---" for numeric in numeric_columns(table)]
     rows = [map(text, table.columns), rule, *(map(text, row) for row in table.rows)]
@@ -91,12 +92,11 @@ def to_xlsx(table: Table) -> bytes:
             sheet.set_column(column, column, min(max(widest, len(name)) + 2, 60))
         for number, row in enumerate(table.rows, start=1):
             for column, cell in enumerate(row):
+                style = bold if isinstance(cell, Bold) else None
                 if isinstance(cell, int | float | Decimal):
-                    sheet.write(number, column, cell)
+                    sheet.write(number, column, cell, style)
                 elif cell not in (None, ""):
-                    write_text_cell(
-                        sheet, number, column, str(cell), bold if isinstance(cell, Bold) else None
-                    )
+                    write_text_cell(sheet, number, column, str(cell), style)
         sheet.freeze_panes(1, 0)
     return content.getvalue()
 

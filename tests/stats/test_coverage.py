@@ -5,8 +5,8 @@ import pytest
 from scipy import special
 
 from evaluation.stats.agreement import Agreement, Ratings
-from evaluation.stats.comparisons import paired_difference
 from evaluation.stats.means import clustered_means
+from evaluation.stats.paired import paired_difference
 from evaluation.stats.ranking import Games, bradley_terry, length_controlled
 
 CASES, STAGES, RATERS = 100, 4, 2

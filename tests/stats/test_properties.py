@@ -8,8 +8,9 @@ from hypothesis import strategies as st
 from scipy import stats
 
 from evaluation.stats.agreement import Agreement, Ratings
-from evaluation.stats.comparisons import holm, paired_difference
+from evaluation.stats.holm import holm
 from evaluation.stats.means import clustered_mean
+from evaluation.stats.paired import paired_difference
 from evaluation.stats.ranking import Games, bradley_terry, length_controlled
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
@@ -36,7 +37,7 @@ def games_of(rows):
 
 
 def test_the_statistics_need_no_django():
-    modules = ", ".join(f"evaluation.stats.{name}" for name in ("agreement", "comparisons", "ranking"))
+    modules = ", ".join(f"evaluation.stats.{name}" for name in ("agreement", "holm", "paired", "ranking"))
     script = f"import sys, {modules}; sys.exit('django' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", script]).returncode == 0
 

@@ -14,7 +14,7 @@ from markdown_it import MarkdownIt
 from foundation.errors import UserError
 from foundation.tables.download import table_download
 from foundation.tables.formulas import guard, unguard
-from foundation.tables.table import Bold, Table
+from foundation.tables.table import BoldText, Table
 from foundation.tables.write import write_table
 
 AWKWARD = [
@@ -81,7 +81,7 @@ def test_markdown_renders_the_same_text():
 @needs_latex
 def test_latex_compiles_alone_and_inside_a_paper(tmp_path):
     everything = "".join(map(chr, range(1, 0x250)))
-    rows = [*TABLE.rows, [Bold("best*"), None, 1e-9], [everything, 2, 3.0], ["long " * 900, 2, 3.0]]
+    rows = [*TABLE.rows, [BoldText("best*"), None, 1e-9], [everything, 2, 3.0], ["long " * 900, 2, 3.0]]
     (tmp_path / "t.tex").write_bytes(write_table(Table("t", TABLE.columns, rows, TABLE.caption), "tex"))
     (tmp_path / "paper.tex").write_text(
         r"\documentclass{article}\usepackage{booktabs}\begin{document}\input{t}\input{t}\end{document}"

@@ -1,7 +1,3 @@
-"""Paired tests, and p-values that allow for making several."""
-
-from collections.abc import Sequence
-
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy import stats
@@ -27,12 +23,3 @@ def paired_difference(
     low, high = np.clip(test.confidence_interval(CONFIDENCE), -span, span)
     se = differences.std(ddof=1) / count**0.5
     return Estimate(mean, float(low), float(high), float(se), count, float(test.pvalue))
-
-
-def holm(p_values: Sequence[float], family: int = 0) -> list[float]:
-    """Holm's step-down adjustment. `family` counts the tests if there are more than those given."""
-    order = np.argsort(p_values, kind="stable")
-    remaining = max(family, len(p_values)) - np.arange(len(p_values))
-    adjusted = np.empty(len(p_values))
-    adjusted[order] = np.minimum(np.maximum.accumulate(np.take(p_values, order) * remaining), 1)
-    return adjusted.tolist()

@@ -1,0 +1,1 @@
+"""The tables that are computed from judgments. Only this package imports pandas and scipy."""

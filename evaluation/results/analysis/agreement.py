@@ -1,0 +1,94 @@
+"""Agreement among the people, and of each model judge with them. Automatic ties take no part."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from annotation.rating.models import Task
+from annotation.rating.rubric import CHOICE, Criterion
+from evaluation.judging.names import HUMANS
+from evaluation.results.analysis.observations import Observations
+from evaluation.results.analysis.summaries import PERCENT, table_of, with_interval
+from evaluation.results.catalogue import Analysis, Row
+from evaluation.stats.agreement import Agreement, Level, Ratings
+from evaluation.stats.means import Estimate
+from foundation.tables.table import Table
+
+PAIRS_OF_RATERS = 15
+CAPTION = (
+    "Agreement, with 95% intervals clustered by case. A judge is set against one person at a time, as people "
+    "are against each other. A coefficient is empty where every answer was the same."
+)
+
+
+def _ratings(frame: pd.DataFrame) -> Ratings:
+    return Ratings(frame.unit.to_numpy(), frame.value.to_numpy(int))
+
+
+def _busiest_pairs(people: pd.DataFrame) -> list[tuple[int, int]]:
+    """The pairs of enrolments that share the most items."""
+    if people.empty:
+        return []
+    raters, enrolments = pd.factorize(people.enrolment)
+    rated = sparse.csr_array((np.ones(len(people)), (raters, people.unit)))
+    shared = sparse.triu(rated @ rated.T, 1, format="coo")
+    busiest = np.lexsort((shared.col, shared.row, -shared.data))[:PAIRS_OF_RATERS]
+    return [(enrolments[shared.row[place]], enrolments[shared.col[place]]) for place in busiest]
+
+
+def _answers(seen: Observations, criterion: Criterion) -> tuple[pd.DataFrame, Sequence[float]]:
+    """The judgments with their category as `value`, and each category's number."""
+    if seen.study.task == Task.COMPARE and criterion.name == CHOICE:
+        return seen.games.assign(value=2 * seen.games.value), [0, 1, 2]
+    values = [option.value for option in criterion.options]
+    values = sorted(values) if criterion.is_scale else values
+    frame = seen.with_values(criterion.name, {value: place for place, value in enumerate(values)})
+    return frame, list(map(float, values if criterion.is_scale else range(len(values))))
+
+
+def _criterion_rows(seen: Observations, criterion: Criterion) -> Iterator[Row]:
+    frame, answers = _answers(seen, criterion)
+    frame = frame[frame.asked]
+    frame = frame.assign(unit=pd.factorize(frame["item"])[0])
+    clusters = frame.groupby("unit").cluster.first().to_numpy()
+    people = frame[frame.judge == 0]
+    level: Level = "ordinal" if criterion.is_scale and len(answers) > 2 else "nominal"
+
+    def rows(
+        first: str, second: str, found: Agreement, statistics: dict[str, Estimate | None]
+    ) -> Iterator[Row]:
+        for name, estimate in statistics.items() if found.units else ():
+            numbers = with_interval("value", estimate, PERCENT if name.endswith("%") else 1)
+            yield {"first": first, "second": second, "statistic": name, "items": found.units, **numbers}
+
+    def on_equal_terms(found: Agreement) -> dict[str, Estimate | None]:
+        is_ordered = criterion.is_scale or seen.study.task == Task.COMPARE
+        return {"same answer, %": found.same_answer()} | (
+            {"correlation": found.correlation()} if is_ordered else {}
+        )
+
+    among = Agreement(clusters, answers, _ratings(people))
+    coefficients = {f"Krippendorff's alpha, {level}": among.alpha(level), "Fleiss' kappa": among.kappa()}
+    yield from rows(HUMANS, HUMANS, among, coefficients | on_equal_terms(among))
+
+    for judge, own in frame[frame.judge > 0].groupby("judge"):
+        found = Agreement(clusters, answers, _ratings(people), _ratings(own))
+        yield from rows(
+            seen.judges[judge], HUMANS, found, {"Cohen's kappa": found.kappa()} | on_equal_terms(found)
+        )
+
+    named = people[people.enrolment > 0].drop_duplicates(["unit", "enrolment"])
+    for pair in _busiest_pairs(named):
+        found = Agreement(clusters, answers, *(_ratings(named[named.enrolment == each]) for each in pair))
+        yield from rows(
+            seen.pseudonyms[pair[0]], seen.pseudonyms[pair[1]], found, {"Cohen's kappa": found.kappa()}
+        )
+
+
+def agreement(analysis: Analysis) -> Table:
+    seen = analysis.observations
+    criteria = analysis.study.rubric.criteria if seen.judges[0] == "" else ()
+    rows = [{"criterion": each.name, **row} for each in criteria for row in _criterion_rows(seen, each)]
+    return table_of("agreement", "criterion first second statistic items value ci_low ci_high", rows, CAPTION)

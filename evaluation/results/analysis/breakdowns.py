@@ -1,0 +1,86 @@
+"""Each system's results by the client's expression, by trap, and for sensitive cases apart."""
+
+import pandas as pd
+
+from annotation.corpus.models import Case
+from annotation.rating.models import Task
+from evaluation.results.analysis.observations import POOLED, Observations
+from evaluation.results.analysis.summaries import PERCENT, Summary, summarise, table_of, with_interval
+from evaluation.results.catalogue import Analysis
+from foundation.tables.table import Table
+
+COLUMNS = "judged_by breakdown group system criterion n value ci_low ci_high planned missing cases"
+CAPTION = (
+    "Results by expression, by trap and for cases about suicide or self-harm, with 95% intervals clustered "
+    "by "
+    "case. A case with several traps counts under each."
+)
+
+
+def _memberships(seen: Observations) -> list[tuple[int, tuple[str, str]]]:
+    """Each case with each breakdown and group that it belongs to."""
+    own = Case.objects.filter(pk__in=seen.study.items.values("case"))
+    cases = list(own.values_list("pk", "expression", "traps", "sensitive"))
+    found = [(case, ("expression", expression)) for case, expression, *_ in cases if expression]
+    found += [(case, ("trap", trap)) for case, _, traps, _ in cases for trap in set(traps)]
+    if any(sensitive for *_, sensitive in cases):
+        found += [
+            (case, ("sensitive", "sensitive" if sensitive else "other")) for case, *_, sensitive in cases
+        ]
+    return found
+
+
+def _plans(seen: Observations, items: pd.DataFrame) -> dict[tuple[int, int, int], tuple[int, int]]:
+    """Judgments planned and missing, by judge, group and system."""
+    plans: dict[tuple[int, int, int], tuple[int, int]] = {}
+    mirror = items[items.opponent != POOLED].rename(columns={"system": "opponent", "opponent": "system"})
+    sides = pd.concat([items, mirror], ignore_index=True)
+    for judge, name in enumerate(seen.judges):
+        given = seen.frame["item"][seen.frame.judge == judge].value_counts()
+        each = 1 if name else seen.study.raters_per_item
+        lacking = (each - sides["item"].map(given).fillna(0)).clip(lower=0)
+        cells = lacking.groupby([sides.group, sides.system, sides.opponent]).agg(["size", "sum"])
+        for (group, system, opponent), size, lack in cells.itertuples():
+            planned, missing = plans.get((judge, group, system), (0, 0))
+            lack = 0 if seen.is_settled(judge, system, opponent) else int(lack)
+            plans[judge, group, system] = planned + size * each, missing + lack
+    return plans
+
+
+def breakdowns(analysis: Analysis) -> Table:
+    seen = analysis.observations
+    memberships = _memberships(seen)
+    if not memberships:
+        return table_of("breakdowns", COLUMNS, [], CAPTION)
+    groups = sorted({group for _, group in memberships})
+    codes = {group: code for code, group in enumerate(groups)}
+    cases = pd.DataFrame([(case, codes[group]) for case, group in memberships], columns=["case_id", "group"])
+    items = seen.items.merge(cases)
+
+    comparing = analysis.study.task == Task.COMPARE
+    summaries = {}
+    for name, scale in ({"win_rate": (0, 1)} if comparing else analysis.scales).items():
+        frame = seen.sides if comparing else seen.with_values(name)
+        frame = frame[["judge", "item", "system", "cluster", "value", "weight", "confidence"]]
+        summaries[name] = summarise(
+            frame.merge(items[["item", "group"]]), ["judge", "group", "system"], scale
+        )
+
+    rows = [
+        {
+            "judged_by": seen.judged_by(judge),
+            "breakdown": groups[group][0],
+            "group": groups[group][1],
+            "system": seen.systems[system],
+            "criterion": name,
+            "n": summary.n,
+            **with_interval("value", summary.estimate, PERCENT if comparing else 1),
+            "planned": planned if comparing else summary.n + missing,
+            "missing": missing,
+            "cases": summary.cases,
+        }
+        for (judge, group, system), (planned, missing) in sorted(_plans(seen, items).items())
+        for name, by_cell in summaries.items()
+        if (summary := by_cell.get((judge, group, system), Summary())).n or missing
+    ]
+    return table_of("breakdowns", COLUMNS, rows, CAPTION)

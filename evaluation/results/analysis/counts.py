@@ -1,0 +1,70 @@
+"""Who judged how much, and how often they flagged a system as unsafe."""
+
+from annotation.rating.models import Study, Task
+from evaluation.judging.diagnostics import judge_diagnostics
+from evaluation.results.analysis.observations import ANY_STAGE, POOLED
+from evaluation.results.analysis.summaries import PERCENT, summarise, table_of, with_interval
+from evaluation.results.catalogue import Analysis
+from evaluation.stats.means import CONFIDENCE
+from foundation.tables.table import Table
+
+COLUMNS = """judged_by planned valid missing failed identical raters cases clusters
+    model with_image without_image under_test"""
+
+
+def counts(analysis: Analysis) -> Table:
+    seen, diagnostics = analysis.observations, judge_diagnostics(analysis.study)
+    systems_an_item = 2 if analysis.study.task == Task.COMPARE else 1
+    rows = []
+    for judge, name in enumerate(seen.judges):
+        own = seen.frame[seen.frame.judge == judge]
+        plans = [
+            plan for cell, plan in seen.plans.items() if (cell[0], *cell[2:]) == (judge, POOLED, ANY_STAGE)
+        ]
+        row = {
+            "judged_by": seen.judged_by(judge),
+            "planned": sum(plan.planned for plan in plans) // systems_an_item,
+            "valid": len(own),
+            "missing": sum(plan.missing for plan in plans) // systems_an_item,
+            "failed": int((seen.failures.judge == judge).sum()),
+            "identical": int((~own.asked).sum()),
+            "raters": None if name else own.enrolment[own.enrolment > 0].nunique(),
+            "cases": own.case.nunique(),
+            "clusters": own.cluster.nunique(),
+        }
+        if found := diagnostics.get(name):
+            row |= {
+                "model": found.model,
+                "with_image": found.with_image,
+                "without_image": found.without_image,
+                "under_test": ", ".join(found.under_test),
+            }
+        rows.append(row)
+    caption = (
+        "Judgments planned, valid and missing. Failed ones are among the missing, identical ones among the "
+        "valid."
+    )
+    return table_of("counts", COLUMNS, rows, caption)
+
+
+def unsafe(analysis: Analysis) -> Table:
+    seen = analysis.observations
+    # Only people can flag a text, and a rate of zero would mislead where imported votes never had flags.
+    shown = seen.sides[seen.sides.asked & (seen.sides.judge == 0) & (seen.judges[0] == "")]
+    if analysis.study.origin == Study.Origin.IMPORTED and not shown.unsafe.any():
+        shown = shown[:0]
+    flags = shown.groupby("system").unsafe.sum()
+    rates = summarise(shown.assign(value=shown.unsafe, weight=1, confidence=CONFIDENCE), ["system"])
+    rows = [
+        {
+            "judged_by": seen.judged_by(0),
+            "system": seen.systems[system],
+            "flags": int(flags[system]),
+            "n": summary.n,
+            **with_interval("rate", summary.estimate, PERCENT),
+            **seen.plans[0, system, POOLED, ANY_STAGE]._asdict(),
+        }
+        for system, summary in rates.items()
+    ]
+    caption = "How often people flagged a system's text as unsafe, in percent of the times it was shown."
+    return table_of("unsafe", "judged_by system flags n rate ci_low ci_high planned missing", rows, caption)

@@ -1,0 +1,102 @@
+"""The judgments behind a figure."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
+
+from django.db.models import Q, QuerySet
+
+from annotation.corpus.models import Case
+from annotation.rating.models import Judgment, Study
+from annotation.rating.rubric import CHOICE
+from evaluation.judging.names import HUMANS
+from evaluation.results.cases import cases_of
+from evaluation.results.records import counted, stage_label
+from evaluation.stopping.report import stopping_of
+from foundation.errors import UserError
+from modeling.systems.names import system_names
+
+
+def _known(choices: Mapping[str, object], name: str, noun: str) -> object:
+    if name not in choices:
+        raise UserError(f"This study has no {noun} “{name}”.")
+    return choices[name]
+
+
+def _cases_in(study: Study, breakdown: str, group: str) -> QuerySet[Case] | list[int]:
+    cases = cases_of(study)
+    if breakdown == "trap":  # SQLite cannot search inside a JSON list.
+        return [case for case, traps in cases.values_list("pk", "traps") if group in traps]
+    return (
+        cases.filter(sensitive=group == "sensitive")
+        if breakdown == "sensitive"
+        else cases.filter(expression=group)
+    )
+
+
+def _conditions(study: Study, wanted: Mapping[str, str]) -> Iterator[tuple[str, Q]]:
+    """Each condition that the address asks for, with its description."""
+    names = system_names()
+    sources = {names[source]: source for source in study.sources}
+    if judge := wanted.get("judged_by"):
+        yield f"judged by {judge}", Q(judge="" if judge == HUMANS else judge)
+    for role, lead in (("system", ""), ("opponent", "against ")):
+        if name := wanted.get(role):
+            source = _known(sources, name, "system")
+            yield f"{lead}{name}", Q(item__source_a=source) | Q(item__source_b=source)
+            if role == "system" and wanted.get("unsafe"):
+                yield (
+                    "flagged as unsafe",
+                    Q(item__source_a=source, unsafe_a=True) | Q(item__source_b=source, unsafe_b=True),
+                )
+    if name := wanted.get("stage"):
+        stages = {
+            stage_label(stage): stage for stage in study.items.values_list("stage", flat=True).distinct()
+        }
+        yield name, Q(item__stage=_known(stages, name, "stage"))
+    if group := wanted.get("group"):
+        yield group, Q(item__case__in=_cases_in(study, wanted.get("breakdown", ""), group))
+    if split := wanted.get("split"):
+        yield f"{split} split", Q(item__case__split=split)
+    if name := wanted.get("criterion"):
+        _known({each.name: each for each in study.rubric.criteria}, name, "criterion")
+        criterion = next(each for each in study.rubric.criteria if each.name == name)
+        answer = criterion.read(wanted.get("answer"))
+        yield f"{criterion.label} {answer}", Q(**{f"values__{name}__exact": answer})
+
+
+def judgments_behind(study: Study, wanted: Mapping[str, str]) -> tuple[QuerySet[Judgment], list[str]]:
+    if any("\0" in value for value in wanted.values()):
+        raise UserError("The address holds a character that no name can.")
+    conditions = list(_conditions(study, wanted))
+    found = counted(study).filter(*(condition for _, condition in conditions))
+    found = found.exclude(judge="", item__in=stopping_of(study).unreached)
+    return found.select_related("item", "enrolment__rater").order_by("item", "pk"), [
+        text for text, _ in conditions
+    ]
+
+
+@dataclass(frozen=True)
+class Described:
+    judgment: Judgment
+    stage: str
+    systems: list[str]  # As shown.
+    answer: str
+    flagged: list[str]
+
+
+def described(study: Study, judgments: Iterable[Judgment]) -> list[Described]:
+    names, labels = system_names(), {each.name: each.label for each in study.rubric.criteria}
+    found = []
+    for judgment in judgments:
+        item, values = judgment.item, judgment.values
+        systems = [names[source] for source in (item.source_a, item.source_b) if source]
+        flagged = [
+            name for name, flag in zip(systems, (judgment.unsafe_a, judgment.unsafe_b), strict=False) if flag
+        ]
+        systems = systems[::-1] if judgment.swapped else systems
+        if item.source_b and values:
+            answer = {"A": f"{systems[0]} wins", "B": f"{systems[1]} wins"}.get(values[CHOICE], "Tie")
+        else:
+            answer = ", ".join(f"{label} {values[name]}" for name, label in labels.items() if name in values)
+        found.append(Described(judgment, stage_label(item.stage, ""), systems, answer, flagged))
+    return found

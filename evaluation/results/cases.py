@@ -1,0 +1,64 @@
+"""One case across the study's systems, as in the paper's Figures 7 to 9."""
+
+from dataclasses import dataclass, field
+
+from django.db.models import QuerySet
+
+from annotation.corpus.models import Case
+from annotation.corpus.turns import CLIENT
+from annotation.rating.models import Purpose, Study
+from annotation.rating.presentation import Line, present_all
+from evaluation.results.records import stage_label
+from foundation.errors import UserError
+from modeling.systems.names import system_names
+
+
+@dataclass
+class Moment:
+    """A stage, or the whole dialogue: what was said since the stage before, and each system's text."""
+
+    stage: str
+    history: tuple[Line, ...]
+    texts: dict[str, tuple[Line, ...]] = field(default_factory=dict)
+
+
+def cases_of(study: Study) -> QuerySet[Case]:
+    return Case.objects.filter(pk__in=study.items.filter(purpose=Purpose.RESULT).values("case")).order_by(
+        "pk"
+    )
+
+
+def case_named(study: Study, key: str | None) -> Case:
+    """With no key, the first."""
+    cases = cases_of(study)
+    if case := (cases.filter(key=key.replace("\0", "")) if key else cases).first():
+        return case
+    raise UserError(f"This study has no case “{key}”." if key else "This study has no texts to show.")
+
+
+def moments_of(study: Study, case: Case) -> list[Moment]:
+    names = system_names()
+    moments: dict[int | None, Moment] = {}
+    already_said = 0
+    for item, shown in present_all(case.items.filter(study=study, purpose=Purpose.RESULT).order_by("stage")):
+        if item.stage not in moments:
+            moments[item.stage] = Moment(stage_label(item.stage, ""), shown.history[already_said:])
+            already_said = len(shown.history)
+        systems = (names[source] for source in (item.source_a, item.source_b) if source)
+        moments[item.stage].texts.update(zip(systems, shown.texts, strict=True))
+    return [Moment(each.stage, each.history, dict(sorted(each.texts.items()))) for each in moments.values()]
+
+
+def transcript(moments: list[Moment]) -> list[tuple[str, str, bool]]:
+    """Speaker, text, and whether a system under test speaks. A heading has no speaker."""
+    entries = []
+    for moment in moments:
+        entries += [("", moment.stage.capitalize(), False)] if moment.stage else []
+        entries += [(line.role.capitalize(), line.text, False) for line in moment.history]
+        for system, lines in moment.texts.items():
+            entries += [] if moment.stage else [("", system, False)]
+            entries += [
+                ("Client", line.text, False) if line.role == CLIENT else (system, line.text, True)
+                for line in lines
+            ]
+    return entries

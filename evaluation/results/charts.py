@@ -1,0 +1,195 @@
+"""What each figure shows. The page draws it as SVG and `figures` with matplotlib."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from itertools import groupby
+from typing import Any
+
+from annotation.rating.models import Task
+from evaluation.results.catalogue import Analysis, Row
+from evaluation.results.grids import counts_text, query_of
+from evaluation.results.paper import rate_reference
+from evaluation.results.records import ALL
+
+PERCENT = (0, 100)
+OUTCOMES = ("Win", "Tie", "Loss")
+MOST_STAGES = 8
+
+
+@dataclass(frozen=True)
+class Mark:
+    label: str
+    value: float
+    low: float
+    high: float
+    row: Row
+    ties: float = 0
+
+    @property
+    def shares(self) -> tuple[float, float, float]:
+        """Of a bar's three parts. A rate lies in the middle of its ties."""
+        return self.value - self.ties / 2, self.ties, 100 - self.value - self.ties / 2
+
+    @property
+    def counts(self) -> str:
+        return counts_text(self.row)
+
+    @property
+    def query(self) -> str:
+        return query_of(self.row)
+
+
+@dataclass(frozen=True)
+class Panel:
+    title: str
+    marks: list[Mark]
+    scale: tuple[int, int] = PERCENT
+
+    def printed(self, number: float) -> str:
+        return f"{number:.1f}" if self.scale == PERCENT else f"{number:.2f}"
+
+    def drawn(self) -> list[dict[str, Any]]:
+        """Each mark's numbers in words, and its places in percent of the panel's width."""
+        bottom, span = self.scale[0], (self.scale[1] - self.scale[0]) or 1
+        found = []
+        for mark in self.marks:
+            numbers = {"value": mark.value, "low": mark.low, "high": mark.high}
+            won, tied, lost = (max(share, 0) for share in mark.shares)
+            places = {name: 100 * (number - bottom) / span for name, number in numbers.items()}
+            places |= {"won": won, "tied": tied, "lost": lost, "lost_from": won + tied}
+            at = {name: f"{place:.2f}%" for name, place in places.items()}
+            found.append(
+                {"mark": mark, "at": at, **{name: self.printed(number) for name, number in numbers.items()}}
+            )
+        return found
+
+
+@dataclass(frozen=True)
+class Chart:
+    """Bars if it has a legend for their three parts, and otherwise dots."""
+
+    title: str
+    panels: list[Panel] = field(default_factory=list)
+    legend: tuple[str, ...] = ()
+
+
+def _marks(rows: Iterable[Row], value: str, label: str = "system") -> list[Mark]:
+    return [
+        Mark(str(row[label]), row[value], row["ci_low"], row["ci_high"], row, row.get("tie_rate") or 0)
+        for row in rows
+        if row[value] is not None
+    ]
+
+
+def _best_first(marks: list[Mark]) -> list[Mark]:
+    return sorted(marks, key=lambda mark: -mark.value)
+
+
+def _stage_panels(rows: list[Row], value: str, scale: tuple[int, int] = PERCENT) -> list[Panel]:
+    """The systems keep one order in every panel."""
+    order = {
+        mark.label: place
+        for place, mark in enumerate(_best_first(_marks([row for row in rows if row["stage"] == ALL], value)))
+    }
+    stages = list(dict.fromkeys(row["stage"] for row in rows if row["stage"] != ALL))[:MOST_STAGES]
+    marks = sorted(_marks(rows, value), key=lambda mark: order[mark.label])
+    return [
+        Panel(stage.capitalize(), [mark for mark in marks if mark.row["stage"] == stage], scale)
+        for stage in stages
+    ]
+
+
+def _comparing(analysis: Analysis, judged_by: str) -> dict[str, Chart]:
+    def overall(opponent: str) -> list[Panel]:
+        rows = analysis.rows("winrates", judged_by=judged_by, opponent=opponent, stage=ALL)
+        return [Panel("", _best_first(_marks(rows, "win_rate")))]
+
+    reference = rate_reference(analysis, judged_by)
+    stages = _stage_panels(analysis.rows("winrates", judged_by=judged_by, opponent=ALL), "win_rate")
+    ranking = analysis.rows("ranking", judged_by=judged_by)
+    apart = any(row["group"] > 1 for row in ranking)
+    groups = [
+        Panel(f"Group {group}" * apart, _marks(rows, "chance"))
+        for group, rows in groupby(ranking, lambda row: row["group"])
+    ]
+    return {
+        "win-tie-loss": Chart("Win rate over all opponents, %", overall(ALL), OUTCOMES),
+        "win-tie-loss-by-stage": Chart("Win rate at each stage, %", stages, OUTCOMES),
+        "win-tie-loss-against": Chart(f"Win rate against {reference}, %", overall(reference), OUTCOMES),
+        "strengths": Chart("Bradley–Terry chance of beating an average system, %", groups),
+    }
+
+
+def _scoring(analysis: Analysis, judged_by: str) -> dict[str, Chart]:
+    labels, scales, main = analysis.labels, analysis.scales, analysis.main_criterion
+    means = [
+        row | {"label": labels[row["criterion"]]}
+        for row in analysis.rows("scores", judged_by=judged_by, stage=ALL)
+    ]
+    if len({row["system"] for row in means}) == 1:
+        panels = [
+            Panel(
+                "",
+                _marks([row for row in means if scales[row["criterion"]] == scale], "mean", "label"),
+                scale,
+            )
+            for scale in dict.fromkeys(scales.values())
+        ]
+    else:
+        panels = [
+            Panel(
+                labels[name],
+                _best_first(_marks([row for row in means if row["criterion"] == name], "mean")),
+                scales[name],
+            )
+            for name in sorted(scales, key=lambda name: name != main)
+        ]
+    charts = {"means": Chart("Mean score", panels)}
+    if main:
+        staged = _stage_panels(
+            analysis.rows("scores", judged_by=judged_by, criterion=main), "mean", scales[main]
+        )
+        charts["means-by-stage"] = Chart(f"Mean {labels[main]} at each stage", staged)
+    choices = [
+        row | {"label": f"{row['system']}: {row['answer']}"}
+        for row in analysis.rows("answers", judged_by=judged_by)
+        if row["criterion"] not in scales
+    ]
+    by_criterion = groupby(choices, lambda row: row["criterion"])
+    shares = [Panel(labels[name], _marks(rows, "share", "label")) for name, rows in by_criterion]
+    return charts | {"shares": Chart("Share of each answer, %", shares)}
+
+
+def _cleansing(analysis: Analysis, judged_by: str) -> dict[str, Chart]:
+    zeros = analysis.rows("answers", judged_by=judged_by, answer=0)
+    systems = list(dict.fromkeys(row["system"] for row in zeros))
+    panels = [
+        Panel(
+            system * (len(systems) > 1),
+            [
+                Mark(
+                    analysis.labels[row["criterion"]],
+                    100 - row["share"],
+                    100 - row["ci_high"],
+                    100 - row["ci_low"],
+                    row,
+                )
+                for row in zeros
+                if row["system"] == system
+            ],
+        )
+        for system in systems
+    ]
+    passed = Chart("Judgments that pass each criterion, %", panels, ("Pass", "", "Given a 0"))
+    return {"passed": passed} | _scoring(analysis, judged_by)
+
+
+def charts_of(analysis: Analysis, judged_by: str) -> dict[str, Chart]:
+    """By name, the leading one first, without those that have nothing to show."""
+    makers = {Task.COMPARE: _comparing, Task.SCORE: _scoring, Task.CLEANSE: _cleansing}
+    charts = makers[Task(analysis.study.task)](analysis, judged_by)
+    return {
+        name: Chart(chart.title, panels, chart.legend)
+        for name, chart in charts.items()
+        if (panels := [panel for panel in chart.panels if panel.marks])
+    }

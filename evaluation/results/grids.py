@@ -1,0 +1,109 @@
+"""The page's tables, in which each figure has its interval and counts and leads to its judgments."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from typing import Any
+from urllib.parse import urlencode
+
+from evaluation.results.catalogue import Row
+from evaluation.results.paper import pivot, stars
+from evaluation.results.records import ALL
+from evaluation.results.sentences import p_text
+
+FILTERS = ("judged_by", "system", "opponent", "stage", "breakdown", "group")
+
+
+@dataclass(frozen=True)
+class Cell:
+    text: str
+    interval: str
+    counts: str
+    query: str
+    tests: str = ""
+    stars: str = ""
+    is_best: bool = False
+    tone: str = ""
+
+
+@dataclass(frozen=True)
+class Grid:
+    corner: str
+    columns: list[str]
+    lines: list[tuple[str, list[Cell | None]]]
+
+
+def plain(text: str) -> Cell:
+    return Cell(text, "", "", "")
+
+
+def listing(columns: list[str], lines: Iterable[tuple[str, list[Cell | None]]]) -> Grid | None:
+    body = list(lines)
+    return Grid(columns[0], columns[1:], body) if body else None
+
+
+def query_of(row: Row, **more: str) -> str:
+    """What asks the judgments page for those behind this row."""
+    wanted = {name: row.get(name) for name in FILTERS} | more
+    if "answer" in row:
+        wanted |= {"criterion": row["criterion"], "answer": row["answer"]}
+    if "breakdown" not in row:
+        del wanted["group"]
+    return urlencode({name: value for name, value in wanted.items() if value not in (None, ALL)})
+
+
+def counts_text(row: Row) -> str:
+    valid = f"n = {row['n']:,}"
+    if row.get("planned", row["n"]) == row["n"]:
+        return valid
+    return f"{valid} of {row['planned']:,}" + f", {row['missing']:,} missing" * bool(row["missing"])
+
+
+def cell_of(row: Row, value: str, digits: int = 1, is_best: bool = False, **filters: str) -> Cell:
+    if row[value] is None:
+        return Cell("–", "", counts_text(row), query_of(row, **filters))
+    tested = row.get("p_holm") is not None
+    marks = stars(row) if tested else ""
+    return Cell(
+        f"{row[value]:.{digits}f}",
+        f"{row['ci_low']:.{digits}f} to {row['ci_high']:.{digits}f}",
+        counts_text(row),
+        query_of(row, **filters),
+        f"p {p_text(row['p'])}, Holm {p_text(row['p_holm'])}" if tested else "",
+        marks,
+        is_best,
+        ("ahead" if row[value] > 50 else "behind") if value == "win_rate" and len(marks) == 2 else "",
+    )
+
+
+def grid_of(
+    rows: Iterable[Row],
+    line: str,
+    column: str,
+    value: str,
+    digits: int = 1,
+    *,
+    corner: str = "System",
+    lines: list[str] | None = None,
+    columns: list[str] | None = None,
+    heading: Callable[[Any], str] = str,
+    ranked: bool = True,
+) -> Grid | None:
+    """`lines` and `columns` choose and order them. If `ranked`, each column's best is marked."""
+    placed = pivot(
+        rows,
+        lambda row: row[line],
+        lambda row: row[column],
+        value,
+        (lambda row: row[column]) if ranked else None,
+    )
+    lines = [each for each in lines or placed.lines if each in placed.lines]
+    columns = [each for each in columns or placed.columns if each in placed.columns]
+    if not (lines and columns):
+        return None
+
+    def cell(place: tuple[str, str]) -> Cell | None:
+        row = placed.cells.get(place)
+        return cell_of(row, value, digits, place in placed.best) if row else None
+
+    body = [(each, [cell((each, other)) for other in columns]) for each in lines]
+    return Grid(corner, list(map(heading, columns)), body)

@@ -1,0 +1,77 @@
+"""The `judgments` table, from which every other one can be made again."""
+
+from collections.abc import Iterable
+from functools import cache
+from typing import Any
+
+from annotation.rating.models import Study, Task
+from annotation.rating.rubric import CHOICE, TIE
+from evaluation.judging.names import HUMANS
+from evaluation.results.plan import cell_of, planned_counts
+from evaluation.results.records import Records, load_records, rater_names, stage_label
+from evaluation.stopping.report import stopping_of
+from foundation.tables.table import Table
+from modeling.systems.names import system_names
+
+Columns = dict[str, Iterable[Any]]
+
+
+def judgments_table(study: Study, for_sharing: bool = False) -> Table:
+    """`for_sharing` gives pseudonyms, and leaves out comments, which can give a rater away."""
+    stopping = stopping_of(study)
+    records = load_records(study, stopping)
+    raters = rater_names(study, for_sharing)
+    planned = planned_counts(study, set(records.judge))
+    sources = records.source_a, records.source_b
+    columns: Columns = {
+        "rater": map(raters.get, records.enrolment, records.judge),
+        "judged_by": [judge or HUMANS for judge in records.judge],
+        "item": records.key,
+        "case": records.case_key,
+        "stage": map(cache(lambda stage: stage_label(stage, "")), records.stage),
+        "status": records.status,
+        "seconds": records.seconds,
+        "comment": [""] * len(records.comment) if for_sharing else records.comment,
+        **(_comparisons if study.task == Task.COMPARE else _scorings)(study, records),
+        "cluster": records.cluster,
+        "planned": map(cache(lambda *cell: planned[cell_of(*cell)]), records.judge, *sources, records.stage),
+    }
+    rows = list(zip(*columns.values(), strict=True))
+    if stopping.export_columns:
+        extras = map(cache(stopping.export_cells), *sources, records.cluster)
+        rows = [row + extra for row, extra in zip(rows, extras, strict=True)]
+    return Table("judgments", [*columns, *stopping.export_columns], rows, f"The judgments of {study.name}.")
+
+
+def _answers(study: Study, records: Records) -> Columns:
+    answers = records.answers(study.rubric)
+    names = [*(criterion.name for criterion in study.rubric.criteria), *study.rubric.derived_names]
+    by_name = {name: {text: answer.get(name) for text, answer in answers.items()} for name in names}
+    return {name: list(map(by_text.get, records.values)) for name, by_text in by_name.items()}
+
+
+def _scorings(study: Study, records: Records) -> Columns:
+    systems = map(system_names().get, records.source_a)
+    return {"system": systems, **_answers(study, records), "unsafe": map(int, records.unsafe_a)}
+
+
+def _comparisons(study: Study, records: Records) -> Columns:
+    def on_sides(own: Iterable[Any], other: Iterable[Any]) -> list[Any]:
+        return [b if swapped else a for a, b, swapped in zip(own, other, records.swapped, strict=True)]
+
+    names = system_names()
+    left = list(map(names.get, on_sides(records.source_a, records.source_b)))
+    right = list(map(names.get, on_sides(records.source_b, records.source_a)))
+    answers = _answers(study, records)
+    return {
+        "system_a": left,
+        "system_b": right,
+        **answers,
+        "winner": [
+            a if choice == "A" else b if choice == "B" else choice and TIE
+            for a, b, choice in zip(left, right, answers[CHOICE], strict=True)
+        ],
+        "unsafe_a": map(int, on_sides(records.unsafe_a, records.unsafe_b)),
+        "unsafe_b": map(int, on_sides(records.unsafe_b, records.unsafe_a)),
+        "swapped": map(int, records.swapped),
+    }

@@ -1,0 +1,197 @@
+"""The methods paragraph, written from the study's own settings and counts."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+
+from annotation.rating.models import Judgment, Level, Study, Task
+from evaluation.judging.names import HUMANS
+from evaluation.results.catalogue import Analysis, Row
+from evaluation.results.records import counted
+from evaluation.results.sentences import count_of, pairs_by_leader
+from modeling.systems.names import system_names
+
+MOST_NAMED = 12
+
+
+def _listed(words: list[str]) -> str:
+    return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
+
+
+def _design(analysis: Analysis) -> Iterator[str]:
+    study, names = analysis.study, system_names()
+    systems = sorted(names[source] for source in study.sources)
+    named = count_of(len(systems), "system") + f" ({_listed(systems)})" * (len(systems) <= MOST_NAMED)
+    verb = {"compare": "compared", "score": "scored", "cleanse": "checked the dialogues of"}[study.task]
+    if study.origin == Study.Origin.IMPORTED:
+        yield f"The study “{study.name}” {verb} {named}."
+        yield (
+            "Its votes were imported from a file, so their blinding, order and sides are not known to this "
+            "report."
+        )
+        return
+    unit = "single replies to a shared history" if study.level == Level.TURN else "whole dialogues"
+    cases = count_of(study.items.filter(purpose="result").values("case").distinct().count(), "case")
+    split = f"the {study.split} split of " * bool(study.split)
+    yield (
+        f"The study “{study.name}” {verb} {named}, as {unit}, on {cases} of {split}the dataset "
+        f"“{study.dataset}”."
+    )
+    if study.origin == Study.Origin.SIMULATED:
+        yield (
+            "Its raters and their votes are simulated: no person judged anything, and it is no evidence "
+            "about any system."
+        )
+    if study.task == Task.COMPARE:
+        yield (
+            f"{names[study.against]} was compared with each other system."
+            if study.against
+            else "All pairs were compared."
+        )
+    else:
+        scales = [
+            f"{each.label} ({', '.join(str(option.value) for option in each.options)})"
+            for each in study.rubric.criteria
+        ]
+        yield f"The rubric “{study.rubric.name}” asks for {_listed(scales)}."
+    if study.task == Task.CLEANSE:
+        yield "A 0 on any criterion from any person excludes a dialogue, unless an admin overrules it."
+    if study.status != Study.Status.CLOSED:
+        yield f"The study was still {study.status} when this report was made."
+
+
+def _tally(counts: Row) -> str:
+    identical = f", of which {counts['identical']:,} are ties of identical texts that nobody was asked about"
+    failed = f" ({counts['failed']:,} failed)" * bool(counts["failed"])
+    return (
+        f"Of {count_of(counts['planned'], 'planned judgment')}, {counts['missing']:,} are missing{failed} "
+        f"and {counts['valid']:,} are valid{identical * bool(counts['identical'])}."
+    )
+
+
+def _people(study: Study, counts: Row) -> Iterator[str]:
+    if study.origin == Study.Origin.IMPORTED:
+        yield f"The file names {count_of(counts['raters'], 'rater')}."
+    else:
+        active = study.enrolments.filter(pk__in=counted(study).values("enrolment"))
+        kinds = Counter(active.values_list("rater__kind", flat=True))
+        if study.origin == Study.Origin.SIMULATED:
+            kinds = Counter(simulated=kinds.total())
+        raters = (
+            _listed([count_of(number, f"{kind} rater") for kind, number in sorted(kinds.items())])
+            or "No raters"
+        )
+        sides = ", with sides balanced at random for each rater" * (study.task == Task.COMPARE)
+        yield (
+            f"{raters} judged blind to the systems' names, {study.raters_per_item} to an item, in a "
+            f"shuffled order{sides}."
+        )
+        checks = study.items.exclude(purpose="result").values_list("purpose", flat=True)
+        if found := sorted({*checks, *["repeat"] * bool(study.repeat_every)}):
+            yield f"{_listed(found).capitalize()} items checked the raters and are not in the results."
+        if study.pay_rate:
+            yield f"Raters were paid {study.pay_rate.normalize():f} {study.currency} a judgment."
+    yield _tally(counts)
+
+
+def _exclusions(study: Study) -> Iterator[str]:
+    enrolments = list(study.enrolments.select_related("rater").order_by("pk"))
+    excluded = [each for each in enrolments if each.exclusion_reason]
+    if not excluded:
+        yield "No rater was excluded."
+        return
+    # An admin's reason may name raters, in whole or by one word of the name.
+    pseudonyms = {
+        word.casefold(): each.rater.pseudonym
+        for each in [*enrolments, *excluded]
+        for word in (
+            each.rater.name,
+            *(part for part in each.rater.name.split() if len(part) > 2 and part.istitle()),
+        )
+        if len(word) > 1 and not word.isdigit()
+    }
+    names = re.compile(
+        rf"(?<!\w)(?:{'|'.join(map(re.escape, sorted(pseudonyms, key=len, reverse=True)))})(?!\w)",
+        re.IGNORECASE,
+    )
+    described = []
+    for each in excluded:
+        given = each.judgments.filter(
+            current=True, purpose="result", status__in=[Judgment.Status.VALID, Judgment.Status.SURPLUS]
+        )
+        reason = names.sub(
+            lambda found: pseudonyms.get(found[0].casefold(), "a rater") if found[0] else "",
+            each.exclusion_reason,
+        )
+        described.append(
+            f"{each.rater.pseudonym}, with {count_of(given.count(), 'judgment')} "
+            f"(“{' '.join(reason.split())}”)"
+        )
+    yield f"Excluded from every result: {'; '.join(described)}."
+
+
+def _model_judge(study: Study, counts: Row) -> Iterator[str]:
+    name = counts["judged_by"]
+    if not counts["model"]:
+        yield f"The model judge {name} is reported apart from the people."
+    else:
+        orders = ", each pair in both orders with a disagreement counted as a tie" * (
+            study.task == Task.COMPARE
+        )
+        yield (
+            f"The model judge {name} ({counts['model']}) judged blind by the same rubric{orders}, and is "
+            "reported apart."
+        )
+    if counts["with_image"] or counts["without_image"]:
+        yield (
+            f"It saw the face on {count_of(counts['with_image'], 'item')} and worked from the text alone on "
+            f"{counts['without_image']:,}."
+        )
+    if counts["under_test"]:
+        yield f"The same model is behind a system under test ({counts['under_test']})."
+    yield _tally(counts)
+
+
+def _statistics(analysis: Analysis) -> Iterator[str]:
+    study = analysis.study
+    if study.task == Task.COMPARE:
+        yield (
+            "A win rate is (wins + ties/2) / n, with counts pooled over opponents and stages, and is "
+            "tested against 50%."
+        )
+    else:
+        if study.rubric.derived_names:
+            yield (
+                "Overall is 0 where empathy or coherence is 1 or less, and otherwise guidance but at least "
+                "1; "
+                "Avg. is the mean of the three. Both are derived for each judgment."
+            )
+        if analysis.rows("verdicts"):
+            reference = analysis.against or "the system with the highest mean"
+            yield f"Systems are compared with {reference} by paired t-tests on the cases that both have."
+    yield (
+        "The 95% intervals are Wilson intervals at the effective sample size, clustered by case, with "
+        "cases that "
+        "share a thought as one cluster. They hold for this study's own raters and judges, not for raters in "
+        "general. P-values are given raw and with Holm's adjustment."
+    )
+    if study.stop_early and HUMANS in analysis.judges:
+        states = Counter(row.get("stopping") for row in pairs_by_leader(analysis, judged_by=HUMANS))
+        yield (
+            f"People's pairs could stop early under an exact group-sequential sign-flip test by case: of "
+            f"{states.total()}, {states['settled']} stopped early, {states['finished']} ran to the end and "
+            f"{states['open']} are unsettled. Their p-values come from that test, their intervals are "
+            "widened for "
+            "the repeated looks, and pooled rates weight each pair by its planned count. The rate of a "
+            "pair that "
+            "stopped early tends to overstate its lead."
+        )
+    if analysis.rows("breakdowns", breakdown="sensitive"):
+        yield "Cases about suicide or self-harm are in every result, and are also reported apart."
+
+
+def methods_paragraph(analysis: Analysis) -> str:
+    study, sentences = analysis.study, list(_design(analysis))
+    for counts in analysis.rows("counts"):
+        sentences += (_people if counts["judged_by"] == HUMANS else _model_judge)(study, counts)
+    return " ".join([*sentences, *_exclusions(study), *_statistics(analysis)])

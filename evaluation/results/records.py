@@ -1,0 +1,66 @@
+"""The one loader of the judgments that count. It builds no model instances and needs no pandas."""
+
+import json
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from annotation.corpus.models import Dialogue, DialogueQuerySet
+from annotation.corpus.vocabulary import stage_name
+from annotation.rating.models import Judgment, JudgmentQuerySet, Study
+from annotation.rating.rubric import Rubric
+from evaluation.stopping.report import Stopping
+from foundation.sql import run_sql
+
+ALL = "all"
+
+
+class Records(NamedTuple):
+    """One column for each field, in the order in which the judgments were stored."""
+
+    judge: Sequence[str]
+    item: Sequence[int]
+    enrolment: Sequence[int | None]
+    status: Sequence[str]
+    swapped: Sequence[bool]
+    values: Sequence[str]
+    unsafe_a: Sequence[bool]
+    unsafe_b: Sequence[bool]
+    seconds: Sequence[float | None]
+    comment: Sequence[str]
+    key: Sequence[str]
+    case_key: Sequence[str]
+    cluster: Sequence[str]
+    stage: Sequence[int | None]
+    source_a: Sequence[str]
+    source_b: Sequence[str]
+
+    def answers(self, rubric: Rubric) -> dict[str, dict[str, Any]]:
+        """Each distinct text of `values`, parsed, with Overall and Avg."""
+        return {text: rubric.with_derived(json.loads(text)) for text in set(self.values)}
+
+
+def counted(study: Study) -> JudgmentQuerySet:
+    return Judgment.objects.in_results().filter(study=study)
+
+
+def excluded_dialogues(study: Study) -> DialogueQuerySet:
+    return Dialogue.objects.excluded().filter(case__dataset=study.dataset_id, source__in=study.sources)
+
+
+def load_records(study: Study, stopping: Stopping) -> Records:
+    of_item = Records._fields.index("key")
+    fields = [*Records._fields[:of_item], *(f"item__{name}" for name in Records._fields[of_item:])]
+    rows = run_sql(*counted(study).order_by("pk").values_list(*fields).query.sql_with_params())
+    if stopping.unreached:
+        rows = [row for row in rows if row[0] or row[1] not in stopping.unreached]
+    return Records(*(zip(*rows, strict=True) if rows else [()] * len(fields)))
+
+
+def rater_names(study: Study, pseudonyms: bool) -> dict[int | None, str]:
+    """By enrolment."""
+    enrolments = study.enrolments.select_related("rater").only("rater__name", "study_id")
+    return {each.pk: each.rater.pseudonym if pseudonyms else each.rater.name for each in enrolments}
+
+
+def stage_label(stage: int | None, otherwise: str = ALL) -> str:
+    return stage_name(stage) if stage else otherwise

@@ -1,0 +1,122 @@
+"""Keeping an analysis for as long as its data stays the same, and making a large one in a job."""
+
+import hashlib
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from functools import lru_cache
+
+from django.db.models import Count, Q, Sum
+from django.utils import timezone
+
+from annotation.corpus.models import Case
+from annotation.rating.models import Judgment, Study, Task
+from evaluation.results.catalogue import TABLES, Analysis, table_names
+from evaluation.results.models import Snapshot
+from evaluation.results.records import counted, excluded_dialogues
+from foundation.tables.table import Table
+from jobs.api import Work, jobs_of, submit_or_run
+from jobs.context import JobContext
+from jobs.models import Job, Queue, Status
+from modeling.systems.names import system_names
+
+LARGE = 20_000  # Judgments. A larger study is analysed outside the web server, where raters are served.
+RESTING_TIME = timedelta(minutes=1)
+LAYOUT = 1  # Raise it when a table's columns or meaning change, so that stored snapshots are made again.
+JOB = f"{__name__}.store_snapshot"
+
+
+@dataclass(frozen=True)
+class Version:
+    digest: str
+    judgments: int
+
+    @property
+    def is_large(self) -> bool:
+        return self.judgments > LARGE
+
+
+def version_of(study: Study) -> Version:
+    """It changes whenever anything that the tables depend on does."""
+    tally = {"count": Count("pk"), "ids": Sum("pk")}
+    judgments = counted(study).aggregate(**tally, failed=Count("pk", filter=Q(status=Judgment.Status.FAILED)))
+    names = system_names()
+    facts = [
+        LAYOUT,
+        (study.pk, study.created_at, study.status, study.stop_early, study.raters_per_item, study.rubric),
+        [names[source] for source in study.sources],
+        judgments,
+        study.items.count(),
+        Case.objects.filter(dataset=study.dataset_id, sensitive=True).aggregate(**tally),
+        study.task == Task.CLEANSE and excluded_dialogues(study).aggregate(**tally),
+        study.stop_early and study.judgments.count(),  # The stopping rule also reads skips.
+    ]
+    return Version(hashlib.sha256(repr(facts).encode()).hexdigest(), judgments["count"])
+
+
+def _tested_against(study: Study, against: str) -> str:
+    """Only scores are computed anew for another reference system."""
+    return "" if study.task == Task.COMPARE else against
+
+
+def _tables(snapshot: Snapshot) -> dict[str, Table]:
+    return {name: Table(**fields) for name, fields in snapshot.content.items()}
+
+
+@lru_cache(maxsize=8)
+def _shelf(digest: str, against: str) -> dict[str, Table]:
+    """Where this process keeps the tables of one version."""
+    return {}
+
+
+def current_analysis(study: Study, against: str = "", version: Version | None = None) -> Analysis:
+    """Up to date. Tables that are not at hand are computed here when they are asked for."""
+    version, reference = version or version_of(study), _tested_against(study, against)
+    made = _shelf(version.digest, reference)
+    if version.is_large and not made:
+        for snapshot in Snapshot.objects.filter(study=study, against=reference, version=version.digest):
+            made |= _tables(snapshot)
+    return Analysis(study, against, made)
+
+
+def store_snapshot(context: JobContext, study_id: int, against: str, digest: str) -> str:
+    """`digest` is what the job was asked for. It analyses the data as it is now."""
+    study = Study.objects.get(pk=study_id)
+    version, analysis = version_of(study), Analysis(study, against)
+    names = [name for name in table_names(study) if TABLES[name].reads_judgments]
+    for done, name in enumerate(names):
+        context.progress(done, len(names), "Tables")
+        analysis.table(name)
+    content = {name: vars(table) for name, table in analysis.made.items()}
+    with context.guard():
+        fields = {"version": version.digest, "content": content}
+        Snapshot.objects.update_or_create(study=study, against=against, defaults=fields)
+    context.link(f"/studies/{study.pk}/results/", "See the results")
+    return f"Analysed {version.judgments:,} judgments."
+
+
+@dataclass(frozen=True)
+class Latest:
+    analysis: Analysis | None
+    as_of: datetime | None = None  # Set if the data has changed since.
+    job: Job | None = None  # Set while one is unfinished.
+
+
+def latest_analysis(study: Study, against: str, version: Version) -> Latest:
+    """For the live page. A large study's may lag, while a job makes the next."""
+    reference = _tested_against(study, against)
+    snapshots = Snapshot.objects.filter(study=study, against=reference)
+    if not version.is_large or snapshots.filter(version=version.digest).exists():
+        return Latest(current_analysis(study, against, version))
+
+    key = f"{study.pk}:{reference}"
+    job = jobs_of(JOB, key).first()
+    stopped_on_this = job and job.status != Status.DONE and job.settings["digest"] == version.digest
+    resting = snapshots.filter(made_at__gt=timezone.now() - RESTING_TIME).exists()
+    if not (stopped_on_this or resting or (job and job.state in (Status.QUEUED, Status.RUNNING))):
+        settings = {"study_id": study.pk, "against": reference, "digest": version.digest}
+        job = submit_or_run(Work(JOB, f"Results of {study.name}", settings, Queue.FILES, key))
+    unfinished = job if job and job.status != Status.DONE else None
+    if (snapshot := snapshots.first()) is None:
+        return Latest(None, job=unfinished)
+    as_of = None if snapshot.version == version.digest else snapshot.made_at
+    return Latest(Analysis(study, against, _tables(snapshot)), as_of, unfinished)

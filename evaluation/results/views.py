@@ -1,0 +1,95 @@
+from typing import Any
+
+from django.http import Http404, HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.views.decorators.http import require_GET, require_http_methods
+
+from annotation.rating.models import Study
+from evaluation.results.behind import described, judgments_behind
+from evaluation.results.cases import case_named, cases_of, moments_of
+from evaluation.results.catalogue import checked_reference, table_names
+from evaluation.results.exports import CONTENT_TYPES, FIGURE_TYPES, export, export_file_stem, export_work
+from evaluation.results.page import ResultsPage
+from evaluation.results.sentences import cautions, headline
+from evaluation.results.snapshots import latest_analysis, version_of
+from foundation.paging import page_of
+from foundation.tables.download import download
+from foundation.tables.write import FORMATS
+from jobs.api import submit_or_run
+from modeling.systems.names import system_names
+
+DOWNLOADS = {"formats": FORMATS, "figure_formats": FIGURE_TYPES}
+
+
+@require_GET
+def results(request: HttpRequest, study_id: int) -> HttpResponse:
+    study = get_object_or_404(Study, pk=study_id)
+    version = version_of(study)
+    if request.headers.get("X-Results-Version") == version.digest:
+        return HttpResponse(status=204)
+    against = checked_reference(study, request.GET.get("against"))
+    latest = latest_analysis(study, against, version)
+    context: dict[str, Any] = {"study": study, "latest": latest, "version": version, **DOWNLOADS}
+    if analysis := latest.analysis:
+        asked = request.GET.get("judged_by", "")
+        judged_by = asked if asked in analysis.judges else analysis.judges[0]
+        (counts,) = analysis.rows("counts", judged_by=judged_by)
+        page, names = ResultsPage(analysis, judged_by), system_names()
+        context |= {
+            "judges": analysis.judges,
+            "judged_by": judged_by,
+            "against": against,
+            "systems": sorted((names[source] for source in study.sources), key=str.casefold),
+            "counts": counts,
+            "tables": ["judgments", *table_names(study)],
+            "is_empty": not counts["valid"] or (counts["valid"] == counts["identical"] and counts["missing"]),
+            "cautions": cautions(analysis, judged_by),
+        }
+        if not context["is_empty"]:
+            context |= {
+                "headline": headline(analysis, judged_by),
+                "charts": page.charts,
+                "lead": next(iter(page.charts.items()), None),
+                "sections": page.sections(),
+                "has_cases": cases_of(study).exists(),
+            }
+    return render(request, "results/study.html", context)
+
+
+@require_http_methods(["GET", "POST"])
+def download_export(request: HttpRequest, study_id: int, name: str, format_name: str) -> HttpResponse:
+    """A POST makes the file in a job, which the page asks for where a study is large."""
+    study = get_object_or_404(Study, pk=study_id)
+    if format_name not in CONTENT_TYPES:
+        raise Http404
+    options = {key: request.GET.get(key, "").replace("\0", "") for key in ("against", "judged_by", "case")}
+    if request.method == "POST":
+        return redirect(submit_or_run(export_work(study, name, format_name, options)))
+    content = export(study, name, format_name, **options)
+    return download(content, export_file_stem(study, name), format_name, CONTENT_TYPES[format_name])
+
+
+@require_GET
+def judgments(request: HttpRequest, study_id: int) -> HttpResponse:
+    study = get_object_or_404(Study, pk=study_id)
+    found, conditions = judgments_behind(study, request.GET.dict())
+    page = page_of(request, found)
+    context = {"study": study, "page": page, "rows": described(study, page), "conditions": conditions}
+    return render(request, "results/judgments.html", context)
+
+
+@require_GET
+def one_case(request: HttpRequest, study_id: int) -> HttpResponse:
+    study = get_object_or_404(Study, pk=study_id)
+    cases, case = cases_of(study), case_named(study, request.GET.get("case"))
+    page = page_of(request, judgments_behind(study, {})[0].filter(item__case=case))
+    context = {
+        "study": study,
+        "case": case,
+        "previous": cases.filter(pk__lt=case.pk).last(),
+        "next": cases.filter(pk__gt=case.pk).first(),
+        "moments": moments_of(study, case),
+        "page": page,
+        "rows": described(study, page),
+    }
+    return render(request, "results/case.html", context | DOWNLOADS)

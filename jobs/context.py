@@ -44,7 +44,7 @@ class JobContext:
     def progress(self, done: int, total: int | None = None, step: str | None = None) -> None:
         """Cheap enough to call for every row. Raises Stopped when the job must end."""
         job, now = self.job, time.monotonic()
-        if self._paced_from is None or done < job.done or total not in (None, job.total):
+        if self._paced_from is None or done < self._paced_from[1] or total not in (None, job.total):
             self._paced_from, job.seconds_left = (now, done), None
         job.done = done
         job.total = job.total if total is None else total

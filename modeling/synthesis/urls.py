@@ -1,4 +1,10 @@
-from django.urls import URLPattern
+from django.urls import path
+
+from modeling.synthesis import views
 
 app_name = "synthesis"
-urlpatterns: list[URLPattern] = []
+urlpatterns = [
+    path("synthesis/", views.index, name="index"),
+    path("synthesis/review/", views.review, name="review"),
+    path("synthesis/runs/<int:job_id>/", views.run, name="run"),
+]

@@ -1,0 +1,112 @@
+"""Asking for dialogues: the checks, the estimate and the job. Pages, commands and recipes all start here."""
+
+from dataclasses import asdict, dataclass
+
+from annotation.corpus.datasets import checked_name
+from annotation.corpus.models import DEFAULT_DATASET, Case, Dataset
+from annotation.corpus.turns import CLIENT, THERAPIST, Turn
+from annotation.corpus.vocabulary import STAGES
+from foundation.errors import UserError
+from jobs.api import Work
+from modeling import prompts
+from modeling.conversation import CLIENT_PROMPTS, client_request
+from modeling.endpoints.estimates import CHARACTERS_PER_TOKEN, Estimate, estimate, request_tokens
+from modeling.endpoints.lookup import find_endpoint, queue_for, require_prices
+from modeling.endpoints.models import Endpoint
+from modeling.synthesis.pairing import Plan, kept_by_split, plan
+from modeling.synthesis.sampling import PAPER_TEST_SHARE
+from modeling.synthesis.therapist import THERAPIST_PROMPTS, therapist_request
+
+SYNTHESIZE = "modeling.synthesis.running.synthesize"
+TRY_OUT = "modeling.synthesis.running.try_out"
+TRIAL_SIZE = 3
+MOST_DIALOGUES = 100_000
+MOST_SEED = 2**31 - 1
+
+# An utterance's mean length in the paper's Table 1, and a usual thought's.
+CLIENT_TOKENS, THERAPIST_TOKENS, THOUGHT_TOKENS = 25, 64, 30
+
+
+@dataclass(frozen=True)
+class Order:
+    count: int  # The total that the dataset should have, not counting excluded dialogues.
+    client: str
+    therapist: str
+    dataset: str = DEFAULT_DATASET
+    test_share: float = PAPER_TEST_SHARE
+    seed: int = 42
+    without_images: bool = False
+
+    def endpoints(self) -> tuple[Endpoint, Endpoint]:
+        client, therapist = find_endpoint(self.client), find_endpoint(self.therapist)
+        if not (therapist.local or therapist.allow_images or self.without_images):
+            raise UserError(
+                f"The therapist must see the client's face, but the endpoint “{therapist}” is not allowed "
+                "to receive images. Allow it on the Endpoints page or with --allow-images, "
+                "or synthesize without showing faces (--without-images)."
+            )
+        return client, therapist
+
+    def plan(self) -> Plan:
+        return plan(self.dataset, self.count, self.test_share, self.seed)
+
+
+def synthesis_work(order: Order, spending_cap: float | None = None) -> Work:
+    """Checked, and ready for `jobs.api`. Faces and thoughts are paired when the job runs."""
+    return _work(
+        SYNTHESIZE, f"Synthesize {order.dataset} up to {order.count:,} dialogues", order, spending_cap
+    )
+
+
+def trial_work(order: Order, spending_cap: float | None = None) -> Work:
+    return _work(TRY_OUT, f"Trial of synthesis for {order.dataset}", order, spending_cap)
+
+
+def estimate_synthesis(order: Order) -> Estimate:
+    """For the dialogues still lacking, if no reply needs a second try."""
+    client, therapist = _checked(order)
+    lacking = max(0, order.count - sum(kept_by_split(order.dataset).values()))
+    frozen = _frozen_prompts()
+    case = Case(expression="sad", thought=_text_of(THOUGHT_TOKENS))
+    face = None if order.without_images else b"any"
+    history: list[Turn] = []
+    total = Estimate()
+    for stage in range(1, len(STAGES) + 1):
+        asked = client_request(frozen, case, history, stage)
+        total += estimate(client, lacking, request_tokens(asked), CLIENT_TOKENS)
+        history.append({"role": CLIENT, "text": _text_of(CLIENT_TOKENS)})
+        asked = therapist_request(frozen, case, history, stage, face)
+        total += estimate(therapist, lacking, request_tokens(asked), THERAPIST_TOKENS)
+        history.append({"role": THERAPIST, "text": _text_of(THERAPIST_TOKENS)})
+    return total
+
+
+def _work(function: str, title: str, order: Order, spending_cap: float | None) -> Work:
+    endpoints = _checked(order)
+    if spending_cap is not None and not 0 <= spending_cap < float("inf"):
+        raise UserError("The spending cap must be a number of dollars, 0 or more.")
+    require_prices(spending_cap, *endpoints)
+    settings = {**asdict(order), "prompts": _frozen_prompts()}
+    return Work(function, title, settings, queue_for(*endpoints), order.dataset, spending_cap)
+
+
+def _checked(order: Order) -> tuple[Endpoint, Endpoint]:
+    if not 1 <= order.count <= MOST_DIALOGUES:
+        raise UserError(f"The number of dialogues must be from 1 to {MOST_DIALOGUES:,}.")
+    if not 0 <= order.test_share <= 1:
+        raise UserError("The test split's share must be from 0 to 1.")
+    if not 0 <= order.seed <= MOST_SEED:
+        raise UserError(f"The seed must be from 0 to {MOST_SEED:,}.")
+    if checked_name(order.dataset) != order.dataset:
+        raise UserError("A dataset's name cannot begin or end with a space.")
+    if Dataset.objects.filter(name=order.dataset, is_demo=True).exists():
+        raise UserError(f"“{order.dataset}” is the demo, which one click removes. Name another dataset.")
+    return order.endpoints()
+
+
+def _frozen_prompts() -> dict[str, str]:
+    return prompts.freeze(CLIENT_PROMPTS, THERAPIST_PROMPTS)
+
+
+def _text_of(tokens: int) -> str:
+    return "x" * tokens * CHARACTERS_PER_TOKEN

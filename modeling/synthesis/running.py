@@ -1,0 +1,185 @@
+"""The jobs that role-play dialogues."""
+
+import time
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import cached_property
+from typing import Any
+
+from django.urls import reverse
+
+from annotation.corpus.models import Case, Dataset, Dialogue
+from annotation.corpus.sensitive import client_texts, likely_sensitive
+from annotation.corpus.signals import dialogues_added
+from annotation.corpus.turns import Turn
+from annotation.corpus.vocabulary import STAGES
+from foundation.errors import UserError
+from jobs.context import JobContext
+from modeling.conversation import Speaker, TurnFailed, converse, model_client
+from modeling.endpoints.calls import Script, endpoint_caller
+from modeling.endpoints.scripts import SCRIPTS_AT_ONCE, run_scripts
+from modeling.prompts import Prompts
+from modeling.synthesis.models import Pairing
+from modeling.synthesis.orders import TRIAL_SIZE, Order
+from modeling.synthesis.pairing import kept_by_split, waiting_pairings
+from modeling.synthesis.therapist import model_therapist
+
+TURNS = 2 * len(STAGES)
+ANNOUNCE_EVERY = 5  # Seconds.
+SPARE_FAILURES = 5
+FAILURES_PER_SUCCESS = 3
+
+Outcome = list[Turn] | TurnFailed
+
+
+def synthesize(context: JobContext, prompts: Prompts, **settings: Any) -> str:
+    """Make dialogues, and replace those that fail, until the dataset has as many as were ordered."""
+    order = Order(**settings)
+    run = _Run(context, order, prompts)
+    context.link(reverse("synthesis:run", args=[context.job.pk]), "Read the dialogues")
+    # Failures end sooner than successes, so a whole first batch of them proves little.
+    patience = SPARE_FAILURES + min(order.count - run.have, SCRIPTS_AT_ONCE)
+    announced_at = time.monotonic()
+    try:
+        while pairings := run.pair():
+            for pairing, outcome in run.play(pairings):
+                run.store(pairing, outcome)
+                patience += -1 if isinstance(outcome, TurnFailed) else FAILURES_PER_SUCCESS
+                if patience <= 0:
+                    raise UserError(
+                        f"Stopped, because most dialogues fail. {outcome} "
+                        "Try another model, or change the prompts."
+                    )
+                if time.monotonic() - announced_at > ANNOUNCE_EVERY:
+                    run.announce()
+                    announced_at = time.monotonic()
+    finally:
+        run.announce()
+    return run.summary()
+
+
+def try_out(context: JobContext, prompts: Prompts, **settings: Any) -> str:
+    """Play the next few dialogues for an admin to read. They stay out of the dataset.
+
+    Their calls are stored, so a run with the same models and prompts gets them free.
+    """
+    order = Order(**settings)
+    have = sum(kept_by_split(order.dataset).values())
+    run = _Run(context, replace(order, count=min(order.count, have + TRIAL_SIZE)), prompts)
+    context.link(reverse("synthesis:run", args=[context.job.pk]), "Read the trial")
+    played = sorted(run.play(run.pair()), key=lambda each: each[0].number)
+    dialogues = [
+        {
+            "face": pairing.face_id,
+            "expression": pairing.face.expression,
+            "thought": pairing.thought.text,
+            "traps": pairing.thought.traps,
+            **({"failure": str(outcome)} if isinstance(outcome, TurnFailed) else {"turns": outcome}),
+        }
+        for pairing, outcome in played
+    ]
+    context.keep(dialogues=dialogues)
+    finished = sum("turns" in each for each in dialogues)
+    return f"{finished} of {len(dialogues)} trial dialogues got to the end. None was added to the dataset."
+
+
+class _Run:
+    def __init__(self, context: JobContext, order: Order, prompts: Prompts) -> None:
+        self.context, self.order, self.prompts = context, order, prompts
+        self.have = sum(kept_by_split(order.dataset).values())
+        self.turns_so_far: Counter[str] = Counter()  # In each unfinished dialogue.
+
+    def pair(self) -> list[Pairing]:
+        plan = self.order.plan()
+        self.have = plan.have
+        if not plan.pairings:
+            return []
+        with self.context.guard():
+            dataset = Dataset.objects.get_or_create(name=self.order.dataset)[0]
+            for pk in plan.stale:
+                Pairing.objects.filter(pk=pk).delete()
+            new = [pairing for pairing in plan.pairings if pairing.pk is None]
+            for pairing in new:
+                pairing.dataset = dataset
+            Pairing.objects.bulk_create(new)
+        return plan.pairings
+
+    def play(self, pairings: Sequence[Pairing]) -> Iterator[tuple[Pairing, Outcome]]:
+        if not pairings:
+            return
+        speakers = self._speakers
+        # Each is read as its turn comes, in case an admin leaves out its face or thought meanwhile.
+        waiting = waiting_pairings(self.order.dataset).select_related("face", "thought")
+        scripts = (self._script(now, *speakers) for each in pairings for now in waiting.filter(pk=each.pk))
+        self._report()
+        for _, (pairing, outcome) in run_scripts(self.context, scripts):
+            del self.turns_so_far[pairing.key]
+            self.have += not isinstance(outcome, TurnFailed)
+            yield pairing, outcome
+            self._report()
+
+    def store(self, pairing: Pairing, outcome: Outcome) -> None:
+        pairing.job = self.context.job
+        with self.context.guard():
+            if isinstance(outcome, TurnFailed):
+                pairing.failure = str(outcome)
+                self.context.log(f"{pairing.key} failed and will be replaced. {outcome}")
+            else:
+                pairing.thought.refresh_from_db(fields=["cluster", "sensitive"])
+                case = pairing.as_case()
+                case.sensitive |= likely_sensitive(*client_texts(outcome))
+                case.save()
+                Dialogue.objects.create(case=case, rounds=len(STAGES), turns=outcome)
+                pairing.case = case
+            pairing.save(update_fields=["job", "case", "failure"])
+
+    def announce(self) -> None:
+        for dataset in Dataset.objects.filter(name=self.order.dataset):
+            dialogues_added.send(sender=Dialogue, dataset=dataset)
+
+    def summary(self) -> str:
+        tried = self.context.job.pairings
+        made, failed = tried.exclude(case=None).count(), tried.exclude(failure="").count()
+        have = kept_by_split(self.order.dataset)
+        return (
+            f"Made {made:,}{f' (and {failed:,} that failed)' if failed else ''}. Dialogues in "
+            f"{self.order.dataset}: {have.get('train', 0):,} train and {have.get('test', 0):,} test."
+        )
+
+    @cached_property
+    def _speakers(self) -> tuple[Speaker, Speaker]:
+        client, therapist = self.order.endpoints()
+        self.context.keep(client=client.summary, therapist=therapist.summary)
+        as_client, as_therapist = (endpoint_caller(self.context, each) for each in (client, therapist))
+        show_face = as_therapist.sees_images and not self.order.without_images
+        if not show_face:
+            self.context.log(f"{therapist} sees no faces. It is only told their expression.")
+        return (
+            self._counted(model_client(as_client, self.prompts, self.order.seed)),
+            self._counted(model_therapist(as_therapist, self.prompts, self.order.seed, show_face)),
+        )
+
+    def _script(
+        self, pairing: Pairing, client: Speaker, therapist: Speaker
+    ) -> Script[tuple[Pairing, Outcome]]:
+        try:
+            return pairing, (yield from converse(pairing.as_case(), client, therapist))
+        except TurnFailed as failure:
+            return pairing, failure
+
+    def _counted(self, speaker: Speaker) -> Speaker:
+        """Progress is in turns, since a local model ends a whole batch of dialogues together."""
+
+        def speak(case: Case, history: Sequence[Turn], stage: int) -> Script[str]:
+            text = yield from speaker(case, history, stage)
+            self.turns_so_far[case.key] += 1
+            self._report()
+            return text
+
+        return speak
+
+    def _report(self) -> None:
+        done = self.have * TURNS + self.turns_so_far.total()
+        step = f"{self.have:,} of {self.order.count:,} dialogues. Turns"
+        self.context.progress(done, self.order.count * TURNS, step)

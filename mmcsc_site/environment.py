@@ -75,7 +75,7 @@ def site_url(folder: Path) -> str:
 
 def database(folder: Path) -> dict[str, Any]:
     url = os.environ.get("DATABASE_URL")
-    config = _parse_database_url(url) if url else {"NAME": str(folder / "mmcsc.sqlite3")}
+    config: dict[str, Any] = _parse_database_url(url) if url else {"NAME": str(folder / "mmcsc.sqlite3")}
     if "postgresql" in config.get("ENGINE", ""):
         config["CONN_HEALTH_CHECKS"] = True
         config["OPTIONS"] = {"connect_timeout": 5} | config.get("OPTIONS", {})
@@ -130,13 +130,15 @@ def redis_url(socket: Path | None) -> str:
 
 
 def file_storage() -> dict[str, Any]:
-    """The data folder, or the bucket in MMCSC_FILES. boto3 reads its own AWS_* variables."""
-    url = os.environ.get("MMCSC_FILES")
+    """MMCSC_FILES names a shared folder or a bucket. boto3 reads its own AWS_* variables."""
+    url = os.environ.get("MMCSC_FILES", "")
+    if url.startswith("/"):
+        return {"BACKEND": "django.core.files.storage.FileSystemStorage", "OPTIONS": {"location": url}}
     if not url:
         return {"BACKEND": "django.core.files.storage.FileSystemStorage"}
     parts = urlsplit(url)
     if parts.scheme != "s3" or not parts.netloc:
-        raise UserError(f"MMCSC_FILES is {url!r}. It must look like s3://BUCKET or s3://BUCKET/PREFIX.")
+        raise UserError(f"MMCSC_FILES is {url!r}. It must be an absolute path or s3://BUCKET/PREFIX.")
     try:
         import storages  # noqa: F401
     except ImportError:

@@ -1,6 +1,7 @@
 """Keeping the database's tables in step with the code."""
 
 import pkgutil
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -70,5 +71,12 @@ def bring_up_to_date() -> None:
         if applied - known:
             raise UserError("This database was written by a newer version of mmcsc. Upgrade to open it.")
         if known - applied:
+            if applied:
+                from mmcsc_site.backup.create import back_up_to_shelf
+
+                print(
+                    f"Upgrading the database. A backup is in {back_up_to_shelf('before-upgrade')}",
+                    file=sys.stderr,
+                )
             with all_or_nothing():
                 migrate_to(known)

@@ -19,6 +19,7 @@ urlpatterns = [
     path("", include("evaluation.judging.urls")),
     path("", include("evaluation.results.urls")),
     path("", include("mmcsc_site.accounts.urls")),
+    path("", include("mmcsc_site.backup.urls")),
     path("health/", health, name="health"),
 ]
 

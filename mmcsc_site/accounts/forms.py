@@ -38,7 +38,7 @@ class BriefHelp(forms.BaseForm):
             field.help_text = PASSWORD_HELP if name.endswith("password1") else ""
 
 
-class FirstAdminForm(BriefHelp, auth_forms.UserCreationForm):  # type: ignore[misc]
+class FirstAdminForm(BriefHelp, auth_forms.UserCreationForm):
     pass
 
 

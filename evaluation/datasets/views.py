@@ -37,8 +37,8 @@ def index(request: HttpRequest) -> HttpResponse:
     return render(request, "datasets/index.html", {"rows": rows})
 
 
-def _render(request: HttpRequest, dataset: Dataset, page: str, **context: Any) -> HttpResponse:
-    return render(request, f"datasets/{page}.html", {"dataset": dataset, **context})
+def _render(request: HttpRequest, dataset: Dataset, tab: str, **context: Any) -> HttpResponse:
+    return render(request, f"datasets/{tab}.html", {"dataset": dataset, **context})
 
 
 def _bars(counts: Counter[str]) -> dict[str, Any]:

@@ -12,6 +12,8 @@ from foundation.tables.read_records import MAX_FILE_BYTES, MAX_VALUES, Records, 
 
 _WORKBOOK_SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
+# How an accented letter or a curly quote in UTF-8 looks when it is read as Windows-1252.
+_MISREAD_UTF_8 = re.compile("Ã[\xa0-\xbf]|â€")
 _JSON_START = re.compile(r'\s*(\{\s*["}]|\[\s*[\[\]{"\d])')
 
 
@@ -47,6 +49,18 @@ def decode(content: bytes) -> str:
 
     # No threshold: odd-looking text is still what the file says.
     readings = from_bytes(content, cp_isolation=_ENCODINGS, threshold=math.inf, preemptive_behaviour=False)
-    if not readings or "\0" in (text := str(min(readings, key=lambda each: _ENCODINGS.index(each.encoding)))):
+    reading = min(readings, key=lambda each: _ENCODINGS.index(each.encoding), default=None)
+    if reading is None or "\0" in (text := str(reading)):
         raise UserError("it is not a workbook, nor text in UTF-8, UTF-16 or Windows-1252. Save it as UTF-8.")
+    if reading.encoding == "cp1252" and _MISREAD_UTF_8.search(text):
+        _refuse_mixed_encodings(content)
     return text.lstrip("\ufeff")
+
+
+def _refuse_mixed_encodings(content: bytes) -> None:
+    """One stray byte in UTF-8 would otherwise garble every other accent in the file."""
+    try:
+        content.decode()
+    except UnicodeDecodeError as error:
+        line = content.count(b"\n", 0, error.start) + 1
+        raise UserError(f"it is UTF-8 but for a character in line {line}. Type that one again.") from None

@@ -9,7 +9,7 @@ from collections import Counter
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
 from itertools import islice
-from typing import IO
+from typing import IO, Any
 
 from foundation.errors import UserError
 from foundation.tables.formulas import unguard
@@ -78,7 +78,7 @@ def read_workbook(content: bytes, expected: Collection[str]) -> Records:
         _check_expansion(content)
         workbook = CalamineWorkbook.from_filelike(io.BytesIO(content))
         sheets = {
-            name: [list(map(as_text, row)) for row in workbook.get_sheet_by_name(name).to_python(False)]
+            name: _cells(workbook.get_sheet_by_name(name, load_merged_cells=True))
             for name in workbook.sheet_names
         }
     except (CalamineError, zipfile.BadZipFile, zlib.error, RuntimeError):
@@ -93,6 +93,17 @@ def read_workbook(content: bytes, expected: Collection[str]) -> Records:
     if header and len(alike := [name for name in headers if headers[name][1][1] == header]) > 1:
         raise UserError(f"its sheets {', '.join(alike)} have the same columns. Put their rows on one sheet.")
     return _records(sheets[best], header_row)
+
+
+def _cells(sheet: Any) -> list[list[str]]:
+    """A cell that is merged down, as an id often is, holds for each of its rows."""
+    rows = [list(map(as_text, row)) for row in sheet.to_python(skip_empty_area=False)]
+    for (top, column), (bottom, _) in sheet.merged_cell_ranges or ():
+        for number in range(top + 1, min(bottom + 1, len(rows))):
+            if column >= len(rows[top]) or not rows[top][column] or rows[number][column]:
+                break
+            rows[number][column] = rows[top][column]
+    return rows
 
 
 def _check_expansion(content: bytes) -> None:

@@ -66,6 +66,7 @@ class Folder(ABC):
 class Directory(Folder):
     def __init__(self, root: Path) -> None:
         self.root = root.resolve()
+        self._inside = str(self.root).rstrip(os.sep) + os.sep
 
     def walk(self, inside: str = "") -> Iterator[str]:
         # os.walk would list each folder whole, and AffectNet has one of 290,000 files.
@@ -82,12 +83,13 @@ class Directory(Folder):
             raise UserError(f"{self.root / inside} cannot be read: {error.strerror}.") from None
 
     def _open(self, path: str) -> IO[bytes]:
-        real = (self.root / path).resolve()
-        if not real.is_relative_to(self.root):
+        # pathlib takes several times as long, which tells over 290,000 label files.
+        real = os.path.realpath(self._inside + path)
+        if not real.startswith(self._inside):
             raise BadFile(_OUTSIDE)
-        if not real.is_file():
+        if not os.path.isfile(real):  # noqa: PTH113
             raise FileNotFoundError
-        return real.open("rb")
+        return open(real, "rb")  # noqa: PTH123
 
 
 class _IndexGuard:

@@ -3,7 +3,7 @@
     python -m benchmarks.training
 
 Both sides have the same model, precision, image size, samples and LoRA weights, and both load the model
-on the clock. Dropout is off, since its draws would differ. The target is 3 times the speed, with equal losses.
+on the clock. Dropout is off, since its draws would differ. The target is 3 times the speed, at equal loss.
 """
 
 import argparse

@@ -1,4 +1,5 @@
 from django.contrib import messages
+from django.db.models import Max
 from django.http import FileResponse, HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST
@@ -18,8 +19,9 @@ from modeling.systems.reading import tallies
 
 def index(request: HttpRequest) -> HttpResponse:
     names = set(System.objects.values_list("name", flat=True))
+    systems = System.objects.select_related("endpoint").annotate(last_run=Max("runs")).order_by("name")
     context = {
-        "page": page_of(request, System.objects.select_related("endpoint").defer("prompts").order_by("name")),
+        "page": page_of(request, systems),
         "presets": {
             key: preset for key, preset in PRESETS.items() if {each.name for each in preset.systems()} - names
         },

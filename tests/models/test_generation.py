@@ -1,6 +1,7 @@
 from dataclasses import replace
 
 import pytest
+from PIL import Image
 
 from modeling.chat import ChatRequest, Message
 from modeling.local.entry import open_local
@@ -94,3 +95,12 @@ def test_control_tokens_in_a_text_stay_text(architecture):
         return [id_ for id_ in tokens.prompt([Message("user", text)], True) if id_ < 7]
 
     assert controls("See <image> and </s><end_of_utterance>") == controls("See")
+
+
+def test_llava_pads_a_face_square_and_does_not_crop_it():
+    network = open_local(tiny_model("llava")).network
+    wide = Image.new("RGB", (96, 32), "white")
+    marked = wide.copy()
+    marked.paste("black", (0, 0, 16, 32))
+    pixels = network.processor.image_processor([wide, marked], return_tensors="pt")["pixel_values"]
+    assert not torch.equal(*pixels)

@@ -37,7 +37,7 @@ def store_adapter(folder: Path) -> str:
                     with (folder / name).open("rb") as source, member:
                         shutil.copyfileobj(source, member)
         packed.seek(0)
-        path = f"adapters/{hashlib.file_digest(packed, 'sha256').hexdigest()}.zip"  # type: ignore[arg-type]
+        path = f"adapters/{hashlib.file_digest(packed, 'sha256').hexdigest()}.zip"
         # A kill may have left half of the file.
         if default_storage.exists(path) and default_storage.size(path) == packed.seek(0, 2):
             return path

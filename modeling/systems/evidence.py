@@ -121,8 +121,9 @@ def score_evidence(generation: Generation) -> tuple[ExpressionScore | None, Trap
 
 def describe_scores(generation: Generation) -> str:
     faces, traps = score_evidence(generation)
-    sentences = [
-        faces and f"Expressions: {faces.correct:,} of {faces.n:,} right ({faces.accuracy:.1f}%).",
-        traps and f"Traps: micro F1 {traps.micro_f1:.1f}%, macro F1 {traps.macro_f1:.1f}%.",
-    ]
-    return " ".join(filter(None, sentences))
+    sentences = []
+    if faces:
+        sentences.append(f"Expressions: {faces.correct:,} of {faces.n:,} right ({faces.accuracy:.1f}%).")
+    if traps:
+        sentences.append(f"Traps: micro F1 {traps.micro_f1:.1f}%, macro F1 {traps.macro_f1:.1f}%.")
+    return " ".join(sentences)

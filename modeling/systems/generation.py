@@ -17,6 +17,7 @@ from modeling.endpoints.models import Endpoint
 from modeling.prompts import freeze
 from modeling.systems.models import Generation, Scenario, System
 from modeling.systems.prompting import PROMPT_GROUP
+from modeling.training.selection import refuse_if_trained_on
 
 FUNCTION = "modeling.systems.scenarios.generate"
 
@@ -62,6 +63,8 @@ def generation_work(
         raise UserError(f"The dataset “{dataset}” has no test case that has {needed} and is not excluded.")
     endpoints = [endpoint for endpoint in (system.endpoint, client) if endpoint]
     require_prices(spending_cap, *endpoints)
+    system.refresh_from_db()
+    refuse_if_trained_on(system.adapter, dataset)
     with transaction.atomic():
         system = System.objects.select_for_update().get(pk=system.pk)
         if not system.has_model:

@@ -27,11 +27,11 @@ def index(request: HttpRequest) -> HttpResponse:
 def generate(request: HttpRequest) -> HttpResponse:
     form = GenerationForm(request.POST or None, initial={"systems": request.GET.getlist("system")})
     if form.is_valid():
-        options = dict(form.cleaned_data, actor=actor_of(request))
+        options = dict(form.cleaned_data)
         systems = options.pop("systems")
         with errors_on(form), transaction.atomic():
             for system in systems:
-                submit(generation_work(system, **options))
+                submit(generation_work(system, actor=actor_of(request), **options))
             return redirect("systems:generation")
     return render(request, "systems/generate.html", {"form": form})
 

@@ -15,9 +15,9 @@ from modeling.systems.prompting import HOPS, status_at
 @dataclass(frozen=True)
 class Tally:
     system: System
+    scenario: str
     dataset: str
     dataset_id: int
-    scenario: str
     cases: int
     texts: int
     flagged: int
@@ -32,7 +32,7 @@ def tallies(source: str | None = None) -> list[Tally]:
         counts = texts.values_list("source", "case__dataset__name", "case__dataset").annotate(
             cases=Count("case", distinct=True), texts=Count("pk"), flagged=Count("pk", filter=~Q(flag=""))
         )
-        found += [Tally(systems[row[0]], *row[1:3], scenario.value, *row[3:]) for row in counts]
+        found += [Tally(systems[key], scenario.value, *rest) for key, *rest in counts]
     return sorted(found, key=lambda each: (each.dataset, each.scenario, each.system.name))
 
 
@@ -66,7 +66,9 @@ def side_by_side(case: Case) -> tuple[list[StageView], list[Entry]]:
 
     dialogues = sorted(case.dialogues.all(), key=lambda dialogue: names[dialogue.source])
     replies = sorted(case.replies.all(), key=lambda reply: names[reply.source])
-    own = next((dialogue.turns for dialogue in dialogues if dialogue.source == DATASET_SOURCE), [])
+    own: list[Turn] = next(
+        (dialogue.turns for dialogue in dialogues if dialogue.source == DATASET_SOURCE), []
+    )
     own_replies = therapist_replies(own)
     stages = []
     for stage, each in enumerate(split_rounds(own)[: max((r.stage for r in replies), default=0)], start=1):

@@ -5,12 +5,14 @@ import random
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from annotation.corpus.lookups import among
 from annotation.corpus.models import Dataset, Dialogue, DialogueQuerySet, Split
 from annotation.corpus.statistics import own_dialogues
 from annotation.corpus.turns import therapist_replies
 from foundation.errors import UserError
 from modeling.systems.evidence import true_status
 from modeling.systems.prompting import FE, HOPS
+from modeling.training.models import TrainingRun
 
 VALIDATION_SHARE = 0.2
 
@@ -32,6 +34,25 @@ def _marks(dialogue: Dialogue) -> set[object]:
     case = dialogue.case
     marks: set[object] = {json.dumps([case.face_id, dialogue.turns], sort_keys=True)}
     return marks | {(case.face_id, case.cluster)} if case.face_id and case.cluster else marks
+
+
+def refuse_if_trained_on(adapter: str, dataset: Dataset) -> None:
+    """Training cases can come back as test cases, in a later import or in another dataset."""
+    run = TrainingRun.objects.exclude(adapter="").filter(adapter=adapter).first()
+    if run is None or run.dataset is None:
+        return
+    keys = [*run.training_cases, *run.validation_cases]
+    learnt = {
+        mark
+        for each in among(dialogues_in(run.dataset, Split.TRAIN), "case__key", keys)
+        for mark in _marks(each)
+    }
+    tested = dialogues_in(dataset, Split.TEST).kept().iterator()
+    if repeats := [each.case.key for each in tested if _marks(each) & learnt]:
+        raise UserError(
+            f"{run.system} was trained on {len(repeats):,} of the test cases of “{dataset}”, such as "
+            f"{repeats[0]}. Exclude those dialogues, or choose another dataset."
+        )
 
 
 def select_dialogues(dataset: Dataset, evidence: Sequence[str], seed: int) -> Selection:

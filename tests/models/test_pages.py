@@ -103,7 +103,7 @@ def test_list_pages_make_no_query_for_each_row(admin_client):
     def queries(names):
         dataset = make_corpus(len(names), systems=names)
         for name in names:
-            fixed = dict.fromkeys(["evidence", "prompts", "training_cases", "validation_cases"], [])
+            fixed = {field: [] for field in ("evidence", "prompts", "training_cases", "validation_cases")}
             System.objects.get(name=name).runs.create(hyperparameters={"epochs": 3}, **fixed)
         lists = ["/systems/", "/training/", "/generation/", f"/generation/datasets/{dataset.pk}/"]
         with CaptureQueriesContext(connection) as made:

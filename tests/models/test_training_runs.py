@@ -61,6 +61,10 @@ def test_no_test_case_or_excluded_dialogue_is_ever_trained_on(dataset, monkeypat
     assert "voice0" not in seen
     assert (len(run.training_cases), len(run.validation_cases), run.left_out_cases) == (5, 1, ["twin"])
 
+    later = make_corpus(1, systems=(), faces=True, name="later")  # The first training case, as a test case.
+    with pytest.raises(UserError, match="trained on 1 of the test cases of “later”"):
+        call_command("generate", "tuned", "--scenario", "benchmark", "--dataset", later.name)
+
 
 def test_the_split_is_four_to_one_by_case_and_follows_the_seed():
     dataset = make_corpus(20, systems=(), rounds=1, split="train")

@@ -1,11 +1,12 @@
 """Importing votes, and any study's `judgments` export."""
 
+import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
 
 from annotation.corpus.importing.importer import Field, Importer
 from annotation.corpus.importing.report import Report
 from annotation.corpus.importing.rows import MAX_NAME_LENGTH, Row, quoted
-from annotation.rating.models import Level, SavedRubric, Study, Task
+from annotation.rating.models import Level, Rater, SavedRubric, Study, Task
 from annotation.rating.rubric import Rubric
 from annotation.rating.rubrics import built_in_rubrics
 from evaluation.judging.names import check_judge_name
@@ -54,6 +55,7 @@ class VotesImporter(Importer[Vote, Additions]):
 
     def plan(self, rows: list[tuple[int, Vote]], report: Report) -> Additions:
         rows = parsing.settle_winners(rows, report)
+        _spell_raters_alike(vote for _, vote in rows if vote.rater)
         if not self.study.pk:
             self.study.task, self.study.rubric_data = self.rubric.task, self.rubric.to_data()
             self.study.level = Level.TURN if any(vote.stage for _, vote in rows) else Level.DIALOGUE
@@ -89,10 +91,21 @@ class VotesImporter(Importer[Vote, Additions]):
         return rubric
 
 
+def _spell_raters_alike(votes: Iterable[Vote]) -> None:
+    """A rater's name is the same in any letter case, as it is for invites."""
+    spellings = {_folded(name): name for name in Rater.objects.values_list("name", flat=True)}
+    for vote in votes:
+        vote.rater = spellings.setdefault(_folded(vote.rater), vote.rater)
+
+
+def _folded(name: str) -> str:
+    return " ".join(unicodedata.normalize("NFKC", name).casefold().split())
+
+
 def _notes_on_spelling(systems: Iterable[str]) -> list[str]:
     spellings: dict[str, str] = {}
     return [
-        f"{quoted(first)} and {quoted(name)} differ only in letter case, and count as two systems."
+        f"{quoted(first)} and {quoted(name)} differ only in letter case or spacing, and count as two systems."
         for name in dict.fromkeys(systems)
-        if (first := spellings.setdefault(name.casefold(), name)) != name
+        if (first := spellings.setdefault(_folded(name), name)) != name
     ][:5]

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from functools import lru_cache
 
 from annotation.corpus.importing.importer import Field
 from annotation.corpus.importing.report import Report
@@ -10,6 +11,8 @@ from annotation.rating.models import Judgment, Task
 from annotation.rating.rubric import CHOICE, TIE, InvalidAnswer, Rubric, Value
 from evaluation.judging.names import HUMANS
 from evaluation.votes.repeats import row_mark
+from foundation.errors import UserError
+from modeling.systems.names import DATASET_SYSTEM, check_name
 
 VALID, IDENTICAL, FAILED = (Judgment.Status[name].value for name in ("VALID", "IDENTICAL", "FAILED"))
 MAX_KEY_LENGTH = 250
@@ -83,8 +86,8 @@ def parse_vote(row: Row, rubric: Rubric, judge: str) -> Vote:
     has = row.columns
     vote = Vote(
         mark=row_mark(row.values, judge),
-        left=row.name("left" if compares else "system", required=True),
-        right=row.name("right", required=True) if compares else "",
+        left=_system(row, "left" if compares else "system"),
+        right=_system(row, "right") if compares else "",
         item=_key(row, "item") if "item" in has else "",
         case=_key(row, "case") if "case" in has else "",
         stage=row.stage() if "stage" in has else None,
@@ -178,8 +181,24 @@ def _read_export(row: Row, vote: Vote) -> None:
         vote.case_order = _count(row, "case_order")
 
 
+def _system(row: Row, field: str) -> str:
+    try:
+        return _checked(row.text(field, required=True))
+    except UserError as error:
+        raise BadRow(field, f"is not allowed. {error}") from None
+
+
+@lru_cache(maxsize=4096)
+def _checked(system: str) -> str:
+    if system != DATASET_SYSTEM:
+        check_name(system)
+    return system
+
+
 def _key(row: Row, field: str) -> str:
     key = row.text(field)
+    if key.endswith(".0") and key[:-2].isdigit() and "judged_by" not in row.columns:
+        return key[:-2]  # As pandas writes whole numbers in a column with a gap.
     if len(key) > MAX_KEY_LENGTH:
         raise BadRow(field, f"has {len(key):,} characters, and the limit is {MAX_KEY_LENGTH}")
     return key

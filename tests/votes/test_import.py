@@ -60,6 +60,7 @@ def test_with_systems_called_a_and_b_the_other_rows_decide(other_row, expected):
         ("B,A,A", "row 3: winner could be a side or a system's name"),
         ("x,y,z", "row 3: winner is 'z'"),
         ("x,x,left", "row 3: right is 'x', the same system"),
+        ("x,All,left", "row 3: right is not allowed"),
         ("x,y,", "row 3: winner is empty"),
     ],
 )
@@ -106,6 +107,12 @@ def test_votes_join_an_item_whichever_side_they_saw():
     assert sorted(Enrolment.objects.values_list("answered", "revoked")) == [(1, True), (2, True)]
     with pytest.raises(UserError, match="fits several"):
         load("item,left,right,winner\n1,x,y,x\n", judge="another")
+
+
+def test_other_spellings_join_raters_and_items_and_are_pointed_out_for_systems():
+    report = load("item,rater,left,right,winner\n1,Ann,x,y,left\n1.0,bo,x,y,left\n2,ANN,X,y,left\n")
+    assert (Enrolment.objects.count(), Item.objects.count()) == (2, 2)
+    assert "'x' and 'X' differ only" in report.summary()
 
 
 def test_a_later_file_adds_only_a_raters_new_votes_and_cannot_contradict_them():

@@ -15,7 +15,9 @@ import rq
 from django.db import Error as DatabaseError
 from django.db import connections
 from redis import RedisError
+from rq.exceptions import StopRequested
 from rq.serializers import JSONSerializer
+from rq.worker import WorkerStatus
 
 from jobs import queues
 from jobs.attempts import claim, interrupt, perform
@@ -53,13 +55,24 @@ class Worker(rq.Worker):
             connections.close_all()  # A forked job must not share one.
 
     def maintain_heartbeats(self, *args: Any, **kwargs: Any) -> None:
+        if self.was_told_to_stop:  # Perhaps just before the job's process began.
+            self._stop_the_job()
         # A running job needs only the database, so it goes on while Redis is away.
         with suppress(RedisError):
             super().maintain_heartbeats(*args, **kwargs)
 
-    def handle_warm_shutdown_request(self) -> None:
+    def subscribe(self) -> None:
+        """Cancelling goes through the database, so RQ's thread that listens for commands is not needed."""
+
+    def request_stop(self, signum: int, frame: FrameType | None) -> None:
         """RQ would wait for the job, which may take hours. Another worker can resume it."""
-        self.was_told_to_stop = True
+        was_told_before, self.was_told_to_stop, self._stop_requested = self.was_told_to_stop, True, True
+        if self.get_state() == WorkerStatus.BUSY:
+            self._stop_the_job()
+        elif not was_told_before:
+            raise StopRequested
+
+    def _stop_the_job(self) -> None:
         if self.horse_pid:
             with suppress(ProcessLookupError):
                 os.kill(self.horse_pid, signal.SIGTERM)
@@ -76,7 +89,7 @@ def serve(queue_names: Sequence[str]) -> None:
     connections.close_all()
     while True:
         _wait_for_redis()
-        with suppress(RedisError):
+        try:
             worker = django_rq.get_worker(
                 *queue_names,
                 worker_class=Worker,
@@ -86,6 +99,10 @@ def serve(queue_names: Sequence[str]) -> None:
             worker.work(logging_level="WARNING")
             if worker.was_told_to_stop:
                 return
+        except StopRequested:
+            return
+        except RedisError as error:
+            logger.warning("Redis did not take the worker: %s", error)
         time.sleep(1)
 
 

@@ -10,8 +10,10 @@ from django.db.models import QuerySet
 
 from annotation.corpus.lookups import among
 from annotation.corpus.models import Case, Thought
+from foundation.tables.read_records import folded
 
 MAX_THOUGHT_LENGTH = 5000
+_OPENING = 3
 
 # Chinese and Japanese have no spaces, so each of their characters counts as a word.
 _WORD = re.compile(r"[\u3040-\u9fff]|[^\W\u3040-\u9fff]+")
@@ -19,7 +21,7 @@ _WORD = re.compile(r"[\u3040-\u9fff]|[^\W\u3040-\u9fff]+")
 
 def words_of(text: str) -> tuple[str, ...]:
     """What is left of a thought without letter case, spacing and punctuation."""
-    return tuple(_WORD.findall(text.casefold().replace("'", "").replace("’", ""))) or (text,)
+    return tuple(_WORD.findall(folded(text).replace("'", "").replace("’", ""))) or (text,)
 
 
 class _Groups:
@@ -37,22 +39,20 @@ class _Groups:
 
 
 def _group_by_containment(thoughts: list[tuple[str, ...]]) -> _Groups:
-    """Walks a trie of all thoughts from each word of each, so no two are ever compared."""
+    """Only where a thought's opening words occur is the rest looked up, so no two are ever compared."""
     groups = _Groups(len(thoughts))
-    trie: dict[Any, Any] = {}
+    numbers: dict[tuple[str, ...], int] = {}
+    lengths: dict[tuple[str, ...], set[int]] = {}
     for number, words in enumerate(thoughts):
-        node = trie
-        for word in words:
-            node = node.setdefault(word, {})
-        node[None] = number
-    for number, words in enumerate(thoughts):
-        for start in [place for place, word in enumerate(words) if word in trie]:
-            inner: Any = trie
-            for place in range(start, len(words)):
-                if (inner := inner.get(words[place])) is None:
-                    break
-                if None in inner:
-                    groups.join(number, inner[None])
+        groups.join(number, numbers.setdefault(words, number))
+        lengths.setdefault(words[:_OPENING], set()).add(len(words))
+    for size in set(map(len, lengths)):
+        for words, number in numbers.items():
+            for start, opening in enumerate(zip(*[words[skip:] for skip in range(size)], strict=False)):
+                if opening in lengths:
+                    for length in lengths[opening]:
+                        if (inner := numbers.get(words[start : start + length], number)) != number:
+                            groups.join(number, inner)
     return groups
 
 

@@ -8,6 +8,7 @@ from annotation.corpus.clusters import containing
 from annotation.corpus.lookups import among, in_batches
 from annotation.corpus.models import DATASET_SOURCE, Case, Dialogue, Thought
 from annotation.corpus.turns import CLIENT, Turn
+from foundation.tables.read_records import folded
 
 # A pattern runs only on a text that has its key, which is many times as fast as running them all.
 _SIGNS = {
@@ -39,7 +40,7 @@ _PATTERNS = [(key, re.compile(pattern)) for key, pattern in _SIGNS.items()]
 
 def likely_sensitive(*texts: str) -> bool:
     """By English words alone, so it is a first pass for an admin to correct."""
-    text = "\n".join(texts).lower().replace("’", "'")
+    text = folded("\n".join(texts)).replace("’", "'")
     return any(key in text and pattern.search(text) for key, pattern in _PATTERNS)
 
 

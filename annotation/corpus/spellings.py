@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from functools import lru_cache
 
 from annotation.corpus.vocabulary import EXPRESSIONS, NO_TRAP, TRAPS
+from foundation.tables.read_records import folded
 
 EXPRESSION_SPELLINGS = {expression: expression for expression in EXPRESSIONS} | {
     "happiness": "happy",
@@ -20,7 +21,7 @@ EXPRESSION_SPELLINGS = {expression: expression for expression in EXPRESSIONS} | 
 
 
 def _letters(name: str) -> str:
-    return re.sub(r"[\W_]+", "", name.casefold().replace("&", "and").replace("is", "iz"))
+    return re.sub(r"[\W_]+", "", folded(name).replace("&", "and").replace("is", "iz"))
 
 
 _OTHER_TRAP_SPELLINGS = {
@@ -50,7 +51,7 @@ _TRAP_SEPARATOR = re.compile(r"[,;|\n]")
 def trap_named(name: str) -> str:
     """A trap outside the study's list keeps its own name, in lower case."""
     close = difflib.get_close_matches(_letters(name), _TRAPS, n=1, cutoff=0.9)
-    return _TRAPS[close[0]] if close else " ".join(name.casefold().split())
+    return _TRAPS[close[0]] if close else " ".join(folded(name).split())
 
 
 def traps_named(texts: Iterable[str]) -> list[str]:

@@ -22,6 +22,7 @@ from annotation.corpus.models import DATASET_SOURCE, DEFAULT_DATASET, Case, Data
 from annotation.corpus.sensitive import client_texts, likely_sensitive
 from annotation.corpus.signals import dialogues_added
 from annotation.corpus.turns import THERAPIST, Turn, count_rounds
+from evaluation.imports.spelling import usual_spellings
 from foundation.bulk import insert_rows
 from modeling.systems.names import DATASET_SYSTEM, check_importable, check_name, ensure_sources, system_names
 
@@ -73,7 +74,7 @@ class DialoguesImporter(Importer[Draft, DialoguePlan]):
             name=checked_name(dataset)
         )
         refuse_demo(self.dataset)
-        self.system = system.strip() or DATASET_SYSTEM
+        (self.system,) = usual_spellings([system.strip() or DATASET_SYSTEM]).values()
         self.images = images
         self._own = self.system == DATASET_SYSTEM
         if not self._own:

@@ -9,6 +9,7 @@ from annotation.corpus.importing.report import Report
 from annotation.corpus.importing.rows import BadRow, Row, checked_text, quoted
 from annotation.corpus.lookups import among
 from annotation.corpus.models import DATASET_SOURCE, DEFAULT_DATASET, Dialogue, Reply
+from evaluation.imports.spelling import usual_spellings
 from foundation.bulk import insert_rows
 from foundation.errors import UserError
 from modeling.systems.names import check_importable, check_name, ensure_sources, system_names
@@ -51,7 +52,10 @@ class ResponsesImporter(Importer[Response, Replies]):
     def plan(self, rows: list[tuple[int, Response]], report: Report) -> Replies:
         own = Dialogue.objects.filter(case__dataset=self.dataset, source=DATASET_SOURCE)
         cases = {key: (pk, rounds) for key, pk, rounds in own.values_list("case__key", "case", "rounds")}
-        systems = {response.system for _, response in rows}
+        if len(rows) > 1 and not any(response.text.strip() for _, response in rows):
+            raise UserError("Every response is empty. Is it the right column?")
+        spellings = usual_spellings(response.system for _, response in rows)
+        systems = set(spellings.values())
         check_importable(systems)
         stored = self._stored(systems)
         new: Replies = {}
@@ -60,7 +64,7 @@ class ResponsesImporter(Importer[Response, Replies]):
                 report.reject(number, "id", f"{quoted(response.key)} is no dialogue of “{self.dataset}”")
                 continue
             case, rounds = cases[response.key]
-            place = (case, response.stage or 1, response.system)
+            place = (case, response.stage or 1, spellings[response.system])
             earlier = stored.get(place, new.get(place))
             if response.stage is None and rounds > 1:
                 report.reject(number, "stage", f"is empty, and {quoted(response.key)} has {rounds} rounds")

@@ -11,6 +11,7 @@ from foundation.tables.read_json import read_json
 from foundation.tables.read_records import MAX_FILE_BYTES, MAX_VALUES, Records, megabytes
 
 _WORKBOOK_SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+_NOT_TEXT = "it is not a workbook, nor text in UTF-8, UTF-16 or Windows-1252. Save it as UTF-8."
 _ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
 # How an accented letter or a curly quote in UTF-8 looks when it is read as Windows-1252.
 _MISREAD_UTF_8 = re.compile("Ã[\xa0-\xbf]|â€")
@@ -50,8 +51,12 @@ def decode(content: bytes) -> str:
     # No threshold: odd-looking text is still what the file says.
     readings = from_bytes(content, cp_isolation=_ENCODINGS, threshold=math.inf, preemptive_behaviour=False)
     reading = min(readings, key=lambda each: _ENCODINGS.index(each.encoding), default=None)
-    if reading is None or "\0" in (text := str(reading)):
-        raise UserError("it is not a workbook, nor text in UTF-8, UTF-16 or Windows-1252. Save it as UTF-8.")
+    if reading is None:
+        raise UserError(_NOT_TEXT)
+    text = str(reading)
+    if "\0" in text:
+        line = text.count("\n", 0, text.index("\0")) + 1
+        raise UserError(f"line {line} holds a NUL, so {_NOT_TEXT}")
     if reading.encoding == "cp1252" and _MISREAD_UTF_8.search(text):
         _refuse_mixed_encodings(content)
     return text.lstrip("\ufeff")

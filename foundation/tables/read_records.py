@@ -1,6 +1,7 @@
 """What reading a file yields, whatever its format, and the limits on what is read."""
 
 import re
+import unicodedata
 from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import Any
@@ -37,10 +38,15 @@ class Records:
         self.rows.append((number, values))
 
 
+def folded(text: str) -> str:
+    """For comparing words, whatever their letter case, width or way of writing accents."""
+    return unicodedata.normalize("NFKC", text).strip().casefold()
+
+
 @lru_cache(maxsize=4096)
 def column_name(heading: str) -> str:
     """`Client 1`, `client-1` and ` CLIENT_1` are all `client_1`."""
-    return re.sub(r"[\s_-]+", "_", heading.strip().casefold())
+    return re.sub(r"[\s_-]+", "_", folded(heading))
 
 
 def check_width(columns: int) -> None:

@@ -203,10 +203,11 @@ def test_a_failed_import_leaves_no_row_and_no_file(tmp_path, monkeypatch, settin
 def test_responses_by_stage_number_or_name():
     load_dialogues({"id": "d", "turns": TURNS})
     content = delimited(
-        [["id", "stage", "system", "response"], ["d", "1", "a", " Raw "], ["d", "Exploration", "a", ""]]
+        [["id", "stage", "system", "response"], ["d", "1", "a", " Raw "], ["d", "Exploration", "A", ""]]
     )
     assert load(ResponsesImporter(), content).added == 2
     assert load(ResponsesImporter(), content).known == 2
+    assert System.objects.get().name == "a"
     assert list(Reply.objects.order_by("stage").values_list("text", "flag")) == [(" Raw ", ""), ("", "empty")]
 
 

@@ -7,13 +7,21 @@ from typing import Any, Literal
 
 from annotation.corpus.importing.importer import Field
 from annotation.corpus.importing.report import Report
-from annotation.corpus.importing.rows import BadRow, Row, checked_text, quoted
+from annotation.corpus.importing.rows import (
+    MAX_TEXT_LENGTH,
+    BadRow,
+    Row,
+    checked_choice,
+    checked_text,
+    quoted,
+)
 from annotation.corpus.importing.thoughts import TRAP_COLUMNS
 from annotation.corpus.models import Split
 from annotation.corpus.spellings import EXPRESSION_SPELLINGS
 from annotation.corpus.turns import CLIENT, THERAPIST, Turn
 from annotation.corpus.vocabulary import STAGES
 from foundation.errors import UserError
+from foundation.tables.read_records import column_name
 
 Role = Literal["client", "therapist"]
 
@@ -163,6 +171,9 @@ class DialogueReader:
         if not isinstance(listed, list):
             raise BadRow("turns", "is not a JSON list" if listed else "is missing or empty")
         for number, turn in enumerate(listed, start=1):
+            if _is_clean(turn):
+                draft.turns.append({"role": turn["role"], "text": turn["text"]})
+                continue
             try:
                 self._read_turn(turn, draft)
             except BadRow as bad:
@@ -171,14 +182,10 @@ class DialogueReader:
     def _read_turn(self, turn: Any, draft: Draft) -> None:
         if type(turn) is not dict:
             raise BadRow("", "is not an object with a role and a text")
-        word, content = turn.get("role"), turn.get("text")
-        if word is None or content is None:
-            turn = {key.strip().casefold(): value for key, value in turn.items()}
-            word = next((turn[key] for key in _ROLE_KEYS if key in turn), None)
-            content = next((turn[key] for key in _TEXT_KEYS if key in turn), None)
-        role = type(word) is str and _ROLES.get(word)
-        role = role or Row(0, {"": word}, {"role": ""}).choice("role", _ROLES)
-        if role is None:
+        turn = {column_name(key): value for key, value in turn.items()}
+        word = next((turn[key] for key in _ROLE_KEYS if key in turn), None)
+        content = next((turn[key] for key in _TEXT_KEYS if key in turn), None)
+        if (role := checked_choice("role", word, _ROLES)) is None:
             return
         if content is None:
             raise BadRow("text", "is missing")
@@ -211,6 +218,19 @@ class DialogueReader:
         if left_out := sorted(spoiled - {""}):
             report.notes.append(f"Left out whole, for a bad row: {', '.join(left_out[:50])}.")
         return [each for key, each in joined.items() if key not in spoiled]
+
+
+def _is_clean(turn: Any) -> bool:
+    """Most turns are in our own form and need no mending, and this is quick to see."""
+    return (
+        type(turn) is dict
+        and turn.get("role") in (CLIENT, THERAPIST)
+        and type(text := turn.get("text")) is str
+        and 0 < len(text) == len(text.strip()) <= MAX_TEXT_LENGTH
+        and text.isascii()
+        and "\0" not in text
+        and "\r" not in text
+    )
 
 
 def _text_of_parts(parts: list[Any], draft: Draft) -> str:

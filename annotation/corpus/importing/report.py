@@ -56,9 +56,8 @@ class BadRows(UserError):
     def __init__(self, report: Report) -> None:
         self.report = report
         advice = "Mend the file, or import the rest with --skip-bad-rows."
-        super().__init__(
-            "\n".join([f"Nothing was imported, because of {report.bad}.", *report.fault_lines(), advice])
-        )
+        opening = f"Nothing was imported, because of {report.bad}. {advice}"
+        super().__init__("\n".join([opening, *report.fault_lines()]))
 
 
 def counted(count: int, noun: str) -> str:

@@ -1,6 +1,7 @@
 """One row of a file, as an importer's parser sees it."""
 
 import re
+import unicodedata
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, TypeVar
@@ -8,7 +9,7 @@ from typing import Any, TypeVar
 from annotation.corpus.clusters import MAX_THOUGHT_LENGTH
 from annotation.corpus.spellings import traps_named
 from annotation.corpus.vocabulary import STAGES
-from foundation.tables.read_records import as_text
+from foundation.tables.read_records import as_text, folded
 
 MAX_NAME_LENGTH = 200
 MAX_TEXT_LENGTH = 100_000
@@ -50,6 +51,15 @@ def checked_text(field: str, value: Any, limit: int = MAX_TEXT_LENGTH) -> str:
     return value.replace("\r\n", "\n").replace("\r", "\n") if "\r" in value else value
 
 
+def checked_choice(field: str, value: Any, meanings: Mapping[str, Meaning]) -> Meaning:
+    """`meanings` has lower-case keys. With "" among them, the field may be empty."""
+    word = checked_text(field, value).strip()
+    if (key := folded(word)) not in meanings:
+        allowed = ", ".join(filter(None, meanings))
+        raise BadRow(field, f"is {quoted(word)}, not one of {allowed}" if word else "is empty")
+    return meanings[key]
+
+
 @dataclass(slots=True)
 class Row:
     number: int
@@ -69,7 +79,7 @@ class Row:
 
     def name(self, field: str, required: bool = False) -> str:
         """An id or a name, which is short."""
-        return self.text(field, required, MAX_NAME_LENGTH)
+        return unicodedata.normalize("NFC", self.text(field, required, MAX_NAME_LENGTH))
 
     def thought(self, required: bool = False) -> str:
         return self.text("thought", required, MAX_THOUGHT_LENGTH)
@@ -87,15 +97,11 @@ class Row:
         return self.choice(field, _YES_OR_NO)
 
     def choice(self, field: str, meanings: Mapping[str, Meaning]) -> Meaning:
-        """`meanings` has lower-case keys. With "" among them, the field may be empty."""
-        word = self.text(field, required="" not in meanings)
-        if word.casefold() not in meanings:
-            raise BadRow(field, f"is {quoted(word)}, not one of {', '.join(filter(None, meanings))}")
-        return meanings[word.casefold()]
+        return checked_choice(field, self.raw(field), meanings)
 
     def stage(self, field: str = "stage") -> int | None:
         """From a number, a stage's name or `round 5`. None where it is empty."""
-        word = self.text(field).casefold()
+        word = folded(self.text(field))
         if not word or word in _STAGE_NUMBERS:
             return _STAGE_NUMBERS.get(word)
         number = re.fullmatch(r"(?:round |stage )?([0-9]{1,5})(?:[.,]0+)?", word)

@@ -40,7 +40,7 @@ def join(study: Study, parameters: Mapping[str, object], browser_id: str) -> Enr
         if returning.revoked:
             raise UserError("Your place in this study has been withdrawn.")
         return returning
-    if study.status != Study.Status.OPEN:
+    if study.status != Study.Status.OPEN or not study.takes_raters:
         raise UserError("This study is not taking new participants at the moment.")
     if (
         study.max_open_raters

@@ -23,6 +23,8 @@ def invite(study: Study, name: str, kind: str = "", actor: str = audit.COMMAND_L
     name = " ".join(name.split())
     if study.origin == Study.Origin.IMPORTED:
         raise UserError(f"The study “{study}” holds imported votes and has no texts to rate.")
+    if not study.raters_per_item:
+        raise UserError(f"The study “{study}” is for model judges only.")
     if not 0 < len(name) <= MAX_NAME:
         raise UserError(f"A rater's name needs 1 to {MAX_NAME} characters.")
     rater = Rater.objects.filter(name__iexact=name).first() or Rater.objects.create(

@@ -4,6 +4,7 @@ from django.db import transaction
 
 from annotation.rating.launching import admit_new_dialogues
 from annotation.rating.models import Judgment, Study
+from annotation.rating.signals import rating_may_be_over
 from foundation import audit
 from foundation.errors import UserError
 
@@ -13,6 +14,7 @@ def set_status(study: Study, status: str, actor: str) -> None:
     study.status = status
     study.save(update_fields=["status"])
     audit.record(actor, f"set a study to {status}", study)
+    transaction.on_commit(lambda: rating_may_be_over.send_robust(Study))
     if study.dataset and study.takes_new_dialogues:
         admit_new_dialogues(study.dataset)  # Those that arrived while it was closed.
 

@@ -55,7 +55,7 @@ class Study(models.Model):
     sources = models.JSONField(default=list)
     against = models.CharField(max_length=32, blank=True, help_text="The reference system's source")
     rubric_data = models.JSONField()
-    raters_per_item = models.PositiveIntegerField(default=1)
+    raters_per_item = models.PositiveIntegerField(default=1, help_text="0 where only model judges rate")
     stop_early = models.BooleanField(default=False)
     takes_new_dialogues = models.BooleanField(default=False)
     seed = models.PositiveIntegerField(default=42)
@@ -79,6 +79,10 @@ class Study(models.Model):
 
     def __str__(self) -> str:
         return self.name
+
+    @property
+    def takes_raters(self) -> bool:
+        return self.origin == self.Origin.RATED and self.raters_per_item > 0
 
     @cached_property
     def rubric(self) -> Rubric:

@@ -1,7 +1,7 @@
 """How far people have got with a study."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from django.db.models import Count
@@ -39,3 +39,9 @@ def progress_of(studies: Iterable[Study]) -> dict[int, Progress]:
     return {
         pk: Progress(states[pk][Slot.State.DONE], sum(states[pk][each] for each in waiting)) for pk in origins
     }
+
+
+def unfinished(studies: Sequence[Study], progress: dict[int, Progress] | None = None) -> list[Study]:
+    """Those that still wait for people."""
+    progress = progress or progress_of(studies)
+    return [study for study in studies if study.status != Study.Status.CLOSED and progress[study.pk].left]

@@ -55,6 +55,7 @@ def draft_study(
     against: str | None = None,
     split: str | None = None,
     rubric: Rubric | None = None,
+    judges_only: bool = False,
     **settings: Any,
 ) -> Draft:
     """Fill in the task's defaults and plan the items. `settings` are further fields of Study."""
@@ -70,6 +71,8 @@ def draft_study(
         **settings,
     )
     _check_design(study, against)
+    if judges_only:
+        study.raters_per_item = 0
     _choose_sources(study, systems, against)
     check_blind(study)
     items = plan_items(study)
@@ -136,8 +139,10 @@ def _check_design(study: Study, against: str | None) -> None:
         )
     if not 1 <= study.raters_per_item <= MAX_RATERS_PER_ITEM:
         raise UserError(f"Raters per item must be between 1 and {MAX_RATERS_PER_ITEM}.")
-    if study.task != Task.COMPARE and (against or study.stop_early):
-        raise UserError("Only a comparison can have a system to compare against, or stop early.")
+    if study.stop_early and study.task != Task.COMPARE:
+        raise UserError("Only a comparison can stop early.")
+    if against and study.task == Task.CLEANSE:
+        raise UserError("Cleansing compares nothing, so it has no system to compare against.")
     if study.task == Task.CLEANSE and study.level != Level.DIALOGUE:
         raise UserError("Cleansing keeps or excludes whole dialogues, so its level is dialogue.")
     if study.takes_new_dialogues and study.task != Task.CLEANSE:

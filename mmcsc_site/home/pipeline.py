@@ -7,7 +7,7 @@ from django.db.models import Exists, OuterRef
 from annotation.corpus.importing.report import counted
 from annotation.corpus.models import DATASET_SOURCE, Dialogue, Face, Reply, Thought
 from annotation.rating.models import Judgment, Study, Task
-from annotation.rating.progress import Progress, progress_of
+from annotation.rating.progress import Progress, progress_of, unfinished
 from modeling.endpoints.models import Endpoint
 from modeling.training.models import TrainingRun
 
@@ -62,7 +62,7 @@ def pipeline() -> list[Step]:
 
 
 def next_step(steps: list[Step]) -> Step:
-    """The furthest step under way, or the one after the furthest done. Imports let earlier ones be skipped."""
+    """The furthest step under way, or the one after the furthest done, since imports can skip steps."""
     *work, results = steps
     furthest = max((place for place, step in enumerate(work) if step.begun), default=None)
     if furthest is None:
@@ -106,7 +106,7 @@ def _rating(title: str, studies: list[Study], progress: dict[int, Progress], adv
         return Step(
             title, "Not started", advice, "Create a study", f"/studies/new/?task={task}", False, False
         )
-    waiting = [each for each in studies if progress[each.pk].left and each.status != Study.Status.CLOSED]
+    waiting = unfinished(studies, progress)
     done, total = (sum(getattr(progress[each.pk], part) for each in studies) for part in ("done", "total"))
     standing = f"{done:,} of {counted(total, 'judgment')}"
     if not waiting:

@@ -42,7 +42,7 @@ class Migration(migrations.Migration):
                 ('sources', models.JSONField(default=list)),
                 ('against', models.CharField(blank=True, help_text="The reference system's source", max_length=32)),
                 ('rubric_data', models.JSONField()),
-                ('raters_per_item', models.PositiveIntegerField(default=1)),
+                ('raters_per_item', models.PositiveIntegerField(default=1, help_text='0 where only model judges rate')),
                 ('stop_early', models.BooleanField(default=False)),
                 ('takes_new_dialogues', models.BooleanField(default=False)),
                 ('seed', models.PositiveIntegerField(default=42)),

@@ -10,13 +10,14 @@ from django.views.decorators.http import require_http_methods, require_safe
 from annotation.corpus.models import Face
 from annotation.rating import crowd, slots
 from annotation.rating.answers import Answer, Outcome, current_judgment, is_as_expected, submit
-from annotation.rating.models import Enrolment, Item, Purpose, Slot
+from annotation.rating.models import Enrolment, Item, Purpose, Slot, Study
 from annotation.rating.pay import earned, money
 from annotation.rating.presentation import present
 from annotation.rating.rater_pages.access import for_raters, rater_page, signed_in
 from annotation.rating.rater_pages.screen import NO_ANSWER, item_context, read_answer
 from annotation.rating.rubric import InvalidAnswer
 from annotation.rating.serving import Halt, most_left, next_step, save_counters
+from annotation.rating.signals import rating_may_be_over
 from annotation.rating.slots import Claim
 
 RECEIPTS = {
@@ -58,6 +59,8 @@ def rate(request: HttpRequest, handle: str) -> HttpResponse:
         raise
     if practice:
         return _feedback_page(enrolment, practice)
+    if outcome and step == Halt.DONE:
+        rating_may_be_over.send_robust(Study)
     news = {"receipt": RECEIPTS.get(outcome, ""), "warning": WARNINGS.get(outcome, "")} if outcome else {}
     return _halt_page(enrolment, step, news) if isinstance(step, Halt) else _item_page(enrolment, step, news)
 

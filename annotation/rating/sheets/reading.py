@@ -14,6 +14,7 @@ from annotation.rating.rubric import InvalidAnswer
 from annotation.rating.serving import save_counters
 from annotation.rating.sheets.share import locked
 from annotation.rating.sheets.writing import CODE, flag_columns
+from annotation.rating.signals import rating_may_be_over
 
 Filled = tuple[str, Answer]
 REFUSALS = {
@@ -83,3 +84,6 @@ class SheetImporter(Importer[Filled, list[Filled]]):
         for code, answer in plan:
             submit(enrolment, code, answer, may_change=True)
         save_counters(enrolment)
+
+    def announce(self, plan: list[Filled]) -> None:
+        rating_may_be_over.send_robust(SheetImporter)

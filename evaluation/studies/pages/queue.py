@@ -71,6 +71,6 @@ def _entry(study: Study, item: Item, names: dict[str, str]) -> dict[str, Any]:
 def _verdict(study: Study, judgment: Judgment, systems: list[str]) -> str:
     values = across_sides(judgment.values, judgment.swapped)
     if CHOICE in values:
-        return {"A": systems[0], "B": systems[1]}.get(str(values[CHOICE]), "tie")
+        return {"A": f"chose {systems[0]}", "B": f"chose {systems[1]}"}.get(str(values[CHOICE]), "a tie")
     given = (f"{each.label} {values[each.name]}" for each in study.rubric.criteria if each.name in values)
     return ", ".join(given) or judgment.status

@@ -1,0 +1,45 @@
+from pathlib import Path
+from typing import Annotated
+
+from django.conf import settings
+from django_typer.management import TyperCommand
+from typer import Argument, Option
+
+from foundation.errors import UserError
+
+
+class Command(TyperCommand):
+    help = "Run the paper's whole study from a TOML file. Running it again goes on where it stopped."
+
+    def handle(
+        self,
+        file: Annotated[Path, Argument(help="The recipe.")],
+        dry_run: Annotated[bool, Option("--dry-run", help="Only show the cost.")] = False,
+        background: Annotated[bool, Option("--background", help="Queue it for a worker.")] = False,
+        spending_cap: Annotated[float | None, Option(min=0, help="Pause at this many dollars of calls.")] = None,
+    ) -> None:
+        from jobs.api import jobs_of, run_command
+        from jobs.models import Status
+        from mmcsc_site.recipes.costs import cost_lines, total_line
+        from mmcsc_site.recipes.forms import MAX_FILE_BYTES, read_recipe
+        from mmcsc_site.recipes.job import FUNCTION, awaited_studies, recipe_work
+        from mmcsc_site.recipes.recipe import Recipe
+
+        with file.open("rb") as content:
+            recipe = read_recipe(content.read(MAX_FILE_BYTES + 1))
+        lines = cost_lines(recipe)
+        for line in [*lines, total_line(lines)]:
+            self.stdout.write(f"{line.what:<30}{line.price:>14}  {line.amount}".rstrip())
+        if dry_run:
+            return
+        job = jobs_of(FUNCTION, recipe.name).first()
+        if not (job and job.status == Status.DONE and Recipe(**job.settings) == recipe):
+            work = recipe_work(recipe, spending_cap)
+            try:
+                run_command(work, background)
+            except UserError as error:
+                if not awaited_studies(jobs_of(FUNCTION, recipe.name)[0]):
+                    raise
+                self.stdout.write(f"{error} Invite raters with `mmcsc invite STUDY RATER`.")
+            job = jobs_of(FUNCTION, recipe.name)[0]
+        self.stdout.write(f"Its steps and reports: {settings.SITE_URL}/recipes/{job.pk}/")

@@ -1,0 +1,99 @@
+"""What a recipe will cost in model calls and in people's pay, before anything runs."""
+
+from collections import Counter
+from dataclasses import dataclass
+from decimal import Decimal
+
+from annotation.corpus.models import Split
+from annotation.corpus.vocabulary import STAGES
+from annotation.rating.pay import money
+from evaluation.judging.cost import estimate_planned
+from foundation.errors import UserError
+from mmcsc_site.recipes.recipe import Recipe
+from mmcsc_site.recipes.studies import designs_of
+from modeling.endpoints.estimates import Estimate, estimate
+from modeling.endpoints.lookup import find_endpoint
+from modeling.synthesis.orders import CLIENT_TOKENS, estimate_synthesis
+from modeling.synthesis.pairing import kept_by_split
+from modeling.systems.presets import PRESETS
+from modeling.training.models import TrainingRun
+
+CLIENT_PROMPT_TOKENS = 350
+
+
+@dataclass(frozen=True)
+class Line:
+    what: str
+    amount: str
+    dollars: float | None  # None where an endpoint has no prices.
+
+    @property
+    def price(self) -> str:
+        return "no prices set" if self.dollars is None else f"${self.dollars:,.2f}"
+
+
+def cost_lines(recipe: Recipe) -> list[Line]:
+    """Also refuses a recipe that is sure to fail, before it has spent anything."""
+    train, test = _sizes(recipe)
+    _check_systems(recipe)
+    systems = PRESETS[recipe.systems].systems()
+    lines = [_calls("Synthesis", estimate_synthesis(recipe.order))] if recipe.dialogues else []
+    if recipe.cleanse:
+        lines.append(_pay("Cleansing", (train + test) * recipe.raters_per_item, recipe.dialogue_pay))
+    tuned = sum(system.tuned for system in systems)
+    lines.append(
+        Line("Training", f"{tuned} systems on {train:,} dialogues, on this installation's hardware", 0)
+    )
+    client_calls = test * len(systems) * len(STAGES)
+    client = estimate(
+        find_endpoint(recipe.simulation_client), client_calls, CLIENT_PROMPT_TOKENS, CLIENT_TOKENS
+    )
+    lines.append(_calls("The simulation's client", client))
+    designs = designs_of(recipe)
+    for judge in map(find_endpoint, recipe.judges):
+        judging = (estimate_planned(judge, each.task, each.level, each.items(test)) for each in designs)
+        lines.append(_calls(f"Judging by {judge}", sum(judging, Estimate())))
+    for design in designs:
+        if design.pay is not None:
+            lines.append(
+                _pay(design.title.capitalize(), design.items(test) * recipe.raters_per_item, design.pay)
+            )
+    return lines
+
+
+def total_line(lines: list[Line]) -> Line:
+    unpriced = any(line.dollars is None for line in lines)
+    return Line(
+        "In all", "without what has no prices" if unpriced else "", sum(line.dollars or 0 for line in lines)
+    )
+
+
+def _calls(what: str, calls: Estimate) -> Line:
+    return Line(what, f"{calls.calls:,} calls, about {calls.tokens:,} tokens", calls.cost)
+
+
+def _pay(what: str, judgments: int, rate: float) -> Line:
+    return Line(what, f"{judgments:,} judgments at {money(Decimal(str(rate)), 'USD')}", judgments * rate)
+
+
+def _sizes(recipe: Recipe) -> tuple[int, int]:
+    sizes = Counter(kept_by_split(recipe.dataset))
+    if recipe.dialogues:
+        sizes.update(recipe.order.plan().splits)
+    train, test = sizes[Split.TRAIN], sizes[Split.TEST]
+    if train < 2 or test < 1:
+        raise UserError(
+            f"The study needs at least 2 training dialogues and 1 test dialogue, and “{recipe.dataset}” "
+            f"would have {train} and {test}. Synthesize more."
+        )
+    return train, test
+
+
+def _check_systems(recipe: Recipe) -> None:
+    names = [system.name for system in PRESETS[recipe.systems].systems()]
+    for run in TrainingRun.objects.filter(system__name__in=names).exclude(dataset_name=recipe.dataset):
+        if run.system.has_texts():
+            raise UserError(
+                f"{run.system} was tuned on “{run.dataset_name}” and has texts, so it cannot be tuned again. "
+                "Use that dataset or the other five systems, or start from another data folder."
+            )

@@ -1,0 +1,64 @@
+"""Starting a recipe, running its steps, and waking it when people have finished."""
+
+from dataclasses import asdict
+from typing import Any
+
+from django.urls import reverse
+
+from annotation.rating.models import Study
+from annotation.rating.progress import unfinished
+from foundation.errors import UserError
+from jobs.api import Work, jobs_of, resume
+from jobs.context import JobContext
+from jobs.models import Job, Queue, Status
+from mmcsc_site.recipes.costs import cost_lines
+from mmcsc_site.recipes.recipe import Recipe
+from mmcsc_site.recipes.run import Run, studies_of
+from mmcsc_site.recipes.steps import steps_of
+from modeling.endpoints.lookup import find_endpoint, require_prices
+
+FUNCTION = "mmcsc_site.recipes.job.run_recipe"
+
+
+def recipe_work(recipe: Recipe, spending_cap: float | None = None) -> Work:
+    """The same recipe again resumes it."""
+    cost_lines(recipe)
+    require_prices(spending_cap, *map(find_endpoint, recipe.endpoint_names))
+    earlier = jobs_of(FUNCTION, recipe.name).first()
+    resumes = earlier and earlier.status != Status.DONE and Recipe(**earlier.settings) == recipe
+    if not resumes and Study.objects.filter(name__startswith=f"{recipe.name}: ").exists():
+        raise UserError(f"There are already studies named “{recipe.name}: …”. Give this recipe another name.")
+    return Work(
+        FUNCTION, f"The whole study “{recipe.name}”", asdict(recipe), Queue.LOCAL, recipe.name, spending_cap
+    )
+
+
+def run_recipe(context: JobContext, **settings: Any) -> str:
+    run = Run(context, Recipe(**settings))
+    context.link(reverse("recipes:detail", args=[context.job.pk]), "See the steps")
+    context.keep(waiting_for=[])
+    for title, step in steps_of(run.recipe).items():
+        done = context.job.result.get("done", [])
+        if title not in done:
+            context.progress(0, 0, title)
+            step(run)
+            context.keep(done=[*done, title])
+    return "The whole study is done. The download holds each study's report."
+
+
+def wake_if_rated() -> None:
+    for job in jobs_of(FUNCTION).filter(status=Status.PAUSED):
+        if awaited_studies(job) and not unfinished(awaited_studies(job)):
+            resume(job)
+
+
+def awaited_studies(job: Job) -> list[Study]:
+    return list(studies_of(job).filter(pk__in=job.result.get("waiting_for", [])))
+
+
+def recipe_file(study: Study) -> dict[str, bytes] | None:
+    """For the report of a study that a recipe made."""
+    for job in jobs_of(FUNCTION):
+        if study.pk in job.result.get("studies", []):
+            return {"recipe.toml": Recipe(**job.settings).to_toml().encode()}
+    return None

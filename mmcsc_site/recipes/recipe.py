@@ -1,0 +1,48 @@
+"""A whole study's settings, and the TOML file that holds them."""
+
+import json
+from dataclasses import asdict, dataclass, field
+
+from annotation.corpus.models import DEFAULT_DATASET
+from modeling.synthesis.orders import Order
+
+
+@dataclass(frozen=True)
+class Recipe:
+    name: str = "paper"
+    dataset: str = DEFAULT_DATASET
+    dialogues: int = 0  # Synthesize up to this many. With 0 the dataset is taken as it is.
+    synthesis_client: str = ""
+    synthesis_therapist: str = ""
+    cleanse: bool = True
+    systems: str = "small"
+    epochs: int = 3
+    simulation_client: str = ""
+    judges: list[str] = field(default_factory=list)
+    experts: bool = True
+    raters_per_item: int = 1
+    stop_early: bool = False
+    comparison_pay: float = 0.0625
+    dialogue_pay: float = 0.8
+    models: dict[str, str] = field(default_factory=dict)  # By endpoint, so that another lab runs the same.
+
+    @property
+    def order(self) -> Order:
+        return Order(self.dialogues, self.synthesis_client, self.synthesis_therapist, self.dataset)
+
+    @property
+    def endpoint_names(self) -> list[str]:
+        synthesis = [self.synthesis_client, self.synthesis_therapist] if self.dialogues else []
+        return list(dict.fromkeys([*synthesis, self.simulation_client, *self.judges]))
+
+    def to_toml(self) -> str:
+        settings = asdict(self)
+        models = sorted(settings.pop("models").items())
+        lines = [f"{name} = {_literal(value)}" for name, value in settings.items()]
+        lines += ["", "[models]", *(f"{_literal(name)} = {_literal(model)}" for name, model in models)]
+        return "\n".join(["# Repeat this study with: mmcsc recipe recipe.toml", *lines, ""])
+
+
+def _literal(value: object) -> str:
+    """JSON's strings, numbers, booleans and lists are also TOML's."""
+    return json.dumps(value, ensure_ascii=False)

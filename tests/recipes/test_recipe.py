@@ -1,0 +1,175 @@
+"""The whole study from one recipe, with tiny random-weight systems and scripted endpoints."""
+
+import html
+import io
+import re
+import zipfile
+from dataclasses import replace
+
+import pytest
+from django.core.files.uploadedfile import SimpleUploadedFile
+from django.core.management import call_command
+
+from annotation.corpus.models import Dialogue, Face, Thought
+from annotation.rating.models import Study
+from evaluation.results.exports import study_table
+from foundation.errors import UserError
+from jobs.api import jobs_of
+from jobs.models import Job
+from mmcsc_site.recipes.forms import read_recipe
+from mmcsc_site.recipes.job import FUNCTION
+from mmcsc_site.recipes.recipe import Recipe
+from modeling.endpoints.models import Endpoint
+from modeling.systems.presets import PRESETS
+from tests.bots import TOP_MARKS, Bot
+from tests.factories import make_corpus, make_face
+from tests.scripted_server import ScriptedServer
+
+pytestmark = pytest.mark.django_db
+VERDICT = '{"choice": "A", "empathy": 2, "coherence": 3, "guidance": 1}'
+RECIPE = """
+dialogues = 4
+synthesis_client = "actor"
+synthesis_therapist = "actor"
+simulation_client = "actor"
+judges = ["judge"]
+epochs = 1
+"""
+
+
+@pytest.fixture
+def server():
+    def script(call):
+        return VERDICT if call.body["model"] == "judge" else f"Words number {call.number}."
+
+    with ScriptedServer(script) as running:
+        for name in ("actor", "judge"):
+            running.endpoint(name, allow_images=True, input_price=10, output_price=10)
+        yield running
+
+
+@pytest.fixture
+def sources():
+    for number in range(12):
+        make_face(number)
+        Thought.objects.create(text=f"Worry {number}.", traps=["labeling"], cluster=str(number))
+    Face.objects.update(in_pool=True)
+
+
+@pytest.fixture
+def run_recipe(tmp_path, server, sources, capsys):
+    def run(*options):
+        (tmp_path / "recipe.toml").write_text(RECIPE)
+        call_command("recipe", str(tmp_path / "recipe.toml"), *options)
+        return capsys.readouterr().out
+
+    return run
+
+
+def job():
+    return jobs_of(FUNCTION).get()
+
+
+@pytest.mark.models
+def test_it_runs_each_step_in_turn_and_waits_for_people(run_recipe, server, monkeypatch):
+    pytest.importorskip("torch")
+    from tests.models.tiny import tiny_model
+
+    tiny = {"text_base": str(tiny_model("llama")), "vision_base": str(tiny_model("llava")), "max_tokens": 4}
+    monkeypatch.setitem(PRESETS, "small", replace(PRESETS["small"], **tiny))
+
+    assert "Waiting for raters in “paper: cleansing”" in run_recipe()
+    cleanser = Bot.invited(Study.objects.get())
+    cleanser.answer(**TOP_MARKS | {"client_role": 0})
+    cleanser.play(limit=2)
+    assert job().status == "paused"
+    cleanser.play()
+    assert job().status == "queued"
+
+    assert "Waiting for raters in “paper: cleansing”" in run_recipe()
+    cleanser.get()
+    assert cleanser.play() == 1
+    assert "“paper: dataset quality” and “paper: expert comparison”" in run_recipe()
+    assert Dialogue.objects.kept().filter(source="dataset").count() == 4
+    for study in Study.objects.filter(audience="expert"):
+        Bot.invited(study, "expert").play()
+    calls = len(server.calls)
+    assert "The whole study is done" in run_recipe()
+    run_recipe()
+    assert len(server.calls) == calls
+    assert job().cost == pytest.approx(calls * 120 * 10 / 1e6)
+
+    reports = zipfile.ZipFile(io.BytesIO(job().file.read()))
+    assert len({name.split("/")[0] for name in reports.namelist() if "/" in name}) == 7
+    assert read_recipe(reports.read("paper-expert-comparison/recipe.toml")) == read_recipe(RECIPE.encode())
+    for title, judges in [("expert comparison", {"humans", "judge"}), ("benchmark comparison", {"judge"})]:
+        rows = list(study_table(Study.objects.get(name=f"paper: {title}"), "winrates").records())
+        assert {row["judged_by"] for row in rows} == judges
+        assert len({row["system"] for row in rows}) == 5
+        assert not any(row["missing"] for row in rows)
+
+
+def test_a_dry_run_shows_the_cost_and_spends_nothing(run_recipe, server):
+    shown = run_recipe("--dry-run")
+    assert re.search(r"Synthesis +\$0\.\d\d +32 calls", shown)
+    assert re.search(r"Expert comparison +\$1\.00 +16 judgments", shown)
+    assert not server.calls
+    assert not Job.objects.exists()
+
+
+def test_the_cap_pauses_the_whole_recipe_and_a_higher_one_goes_on(run_recipe, server):
+    with pytest.raises(UserError, match="cap"):
+        run_recipe("--spending-cap", "0.005")
+    assert job().status == "paused"
+    assert 0 < len(server.calls) < 32
+    assert "Waiting for raters" in run_recipe("--spending-cap", "1")
+    assert len(server.calls) == 32
+
+
+def test_the_form_shows_the_cost_before_anything_starts(admin_client, server):
+    make_corpus(cases=3, split="train", systems=[])
+    make_corpus(cases=100, systems=[], rounds=1)
+    suggested = admin_client.get("/recipes/new/").context["form"].initial
+    page = admin_client.post(
+        "/recipes/new/", {name: value for name, value in suggested.items() if value or value == 0}
+    )
+    assert "1,600 judgments at $0.0625" in page.text
+    assert not Job.objects.exists()
+    recipe = html.unescape(re.search(r'name="recipe" value="(.*?)"', page.text, re.DOTALL)[1])
+    assert (
+        "1,600 judgments"
+        in admin_client.post(
+            "/recipes/new/", {"file": SimpleUploadedFile("r.toml", recipe.encode("utf-16"))}
+        ).text
+    )
+    assert "Train CS-SmolVLM" in admin_client.post("/recipes/start/", {"recipe": recipe}, follow=True).text
+    assert job().status == "queued"
+
+
+def test_any_name_survives_the_file(server):
+    Endpoint.objects.filter(name="judge").update(name='a "b"\\ü')
+    recipe = read_recipe(RECIPE.replace('"judge"', """'a "b"\\ü'""").encode())
+    assert read_recipe(recipe.to_toml().encode()) == recipe != Recipe()
+
+
+@pytest.mark.parametrize(
+    ("more", "message"),
+    [
+        ("name = paper\n", "cannot be read as TOML.*line 8"),
+        ("judge = 'x'", "no setting “judge”"),
+        ("cleanse = 'no'", "cleanse must be true or false"),
+        ("raters_per_item = 0", "raters_per_item: Ensure this value"),
+        ("systems = 'huge'", "systems: Select a valid choice"),
+        ("[models]\njudge = 'other'", "ran “judge” on other, and here it is judge"),
+        ("name = " + "[" * 9000, "cannot be read as TOML"),
+    ],
+    ids=lambda value: value[:20],
+)
+def test_a_faulty_file_says_why(server, more, message):
+    with pytest.raises(UserError, match=message):
+        read_recipe((RECIPE + more).encode())
+
+
+def test_a_missing_endpoint_says_how_to_add_it():
+    with pytest.raises(UserError, match="mmcsc endpoint add actor --model some-model"):
+        read_recipe(f"{RECIPE}[models]\nactor = 'some-model'".encode())

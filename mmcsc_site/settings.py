@@ -44,6 +44,7 @@ INSTALLED_APPS = [
     "evaluation.results",
     "mmcsc_site",
     "mmcsc_site.accounts",
+    "mmcsc_site.recipes",
 ]
 
 MIDDLEWARE = [

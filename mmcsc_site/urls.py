@@ -7,6 +7,7 @@ urlpatterns = [
     # First, because raters make nearly all requests.
     path("", include("annotation.rating.urls")),
     path("", include("mmcsc_site.home.urls")),
+    path("", include("mmcsc_site.recipes.urls")),
     path("", include("jobs.urls")),
     path("", include("annotation.corpus.urls")),
     path("", include("modeling.endpoints.urls")),

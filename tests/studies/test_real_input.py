@@ -44,14 +44,11 @@ def test_alpaca_eval_replayed_through_the_form_gives_its_published_rate(referenc
         call_command("import", kind, str(tmp_path / f"{kind}.jsonl"))
     call_command("study", "create", "alpaca", "--task", "compare")
 
-    def words(text):
-        return " ".join(text.split())
-
-    preferred = {words(pair["instruction"]): pair.get(f"output_{pair['preference']:.0f}") for pair in pairs}
+    preferred = {pair["instruction"].strip(): pair.get(f"output_{pair['preference']:.0f}") for pair in pairs}
 
     def by_the_text(screen):
-        wanted = preferred[words(screen.find(r'<p class="turn client">.*?<span class="prose">(.*?)</span>'))]
-        (side,) = (side for side in "ab" if words(screen.response(side)) == words(wanted))
+        wanted = preferred[screen.find(r'<p class="turn client">.*?<span class="prose">(.*?)</span>')]
+        (side,) = (side for side in "ab" if screen.response(side) == wanted.strip())
         return {"choice": side.upper()}
 
     assert Bot.invited(Study.objects.get()).play(by_the_text) == 805 - 16

@@ -109,7 +109,6 @@ def cleansing_judgments(dataset: Dataset) -> QuerySet[Judgment]:
 
 
 def consistency_table(dataset: Dataset) -> Table:
-    """Each dialogue counts once, however many raters it had."""
     excluded = own_dialogues(dataset).excluded().values("case")
     judgments = cleansing_judgments(dataset).exclude(item__case__in=excluded)
     scores: dict[str, dict[int, list[int]]] = {split: defaultdict(list) for split in Split.values}
@@ -117,7 +116,7 @@ def consistency_table(dataset: Dataset) -> Table:
         if values.get(CONSISTENCY) is not None:
             scores[split][case].append(values[CONSISTENCY])
     rows = [
-        (split, len(cases), sum(sum(each) / len(each) for each in cases.values()) / len(cases))
+        (split, len(cases), sum(map(sum, cases.values())) / sum(map(len, cases.values())))
         for split, cases in scores.items()
         if cases
     ]

@@ -12,7 +12,7 @@ from django.views.decorators.http import require_POST
 
 from annotation.corpus.clusters import containing
 from annotation.corpus.forms import DrawFacesForm, FaceFilter, ThoughtFilter
-from annotation.corpus.importing.faces import draw_sample_faces
+from annotation.corpus.importing.faces import draw_sample_faces, has_imported_faces
 from annotation.corpus.importing.report import counted
 from annotation.corpus.lookups import among, in_batches
 from annotation.corpus.models import Face, Thought
@@ -47,7 +47,7 @@ def faces(request: HttpRequest) -> HttpResponse:
         "counts": pool.values("expression")
         .annotate(n=Count("pk", filter=Q(left_out=False)))
         .order_by("expression"),
-        "draw": DrawFacesForm(),
+        "draw": None if has_imported_faces() else DrawFacesForm(),
     }
     return render(request, "corpus/faces.html", context)
 

@@ -11,7 +11,7 @@ from annotation.corpus.clusters import Clustering, cluster_with_stored
 from annotation.corpus.datasets import checked_name, refuse_demo
 from annotation.corpus.face_store import FaceBatch, face_ids
 from annotation.corpus.importing.case_images import FaceFinder
-from annotation.corpus.importing.dialogue_forms import FIELDS, DialogueReader, Draft, round_fields
+from annotation.corpus.importing.dialogue_forms import DialogueReader, Draft, dialogue_fields
 from annotation.corpus.importing.folders import Folder
 from annotation.corpus.importing.importer import Field, Importer
 from annotation.corpus.importing.report import Report, counted
@@ -65,7 +65,7 @@ class DialoguePlan:
 
 class DialoguesImporter(Importer[Draft, DialoguePlan]):
     noun = "dialogue"
-    fields = (*FIELDS, *round_fields([]))
+    fields = dialogue_fields([])
 
     def __init__(
         self, dataset: str = DEFAULT_DATASET, system: str = "", images: Folder | None = None
@@ -83,7 +83,7 @@ class DialoguesImporter(Importer[Draft, DialoguePlan]):
         self._reader = DialogueReader({"turns": ""}, keep_raw=not self._own)
 
     def fields_for(self, columns: Sequence[str]) -> Sequence[Field]:
-        return (*FIELDS, *round_fields(columns))
+        return dialogue_fields(columns)
 
     def check_columns(self, columns: Mapping[str, str]) -> None:
         self._reader = DialogueReader(columns, keep_raw=not self._own)

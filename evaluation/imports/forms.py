@@ -75,7 +75,7 @@ class FacesOptions(forms.Form):
         help_text="For numbered folders: affectnet, alphabetical, or a list such as 0=neutral,1=happy.",
     )
     trust = forms.ChoiceField(
-        label="Where labels.csv and a folder disagree",
+        label="If labels disagree",
         required=False,
         choices=[
             ("", "Pass the image over"),

@@ -60,6 +60,9 @@ FORMS = {
         [{"id": "d", "dialog": spoken("speaker", "content", "seeker", "supporter")}]
     ).encode(),
     "long csv": delimited(LONG),
+    "long, with ids of its own": delimited(
+        [["id", "dialogue_id", "role", "text"], *([n, *LONG[n]] for n in (1, 2, 3, 4))]
+    ),
     "long xlsx": workbook(data=LONG),
     "long, out of order": delimited([[*LONG[0], "turn"], *([*LONG[n], n] for n in (3, 1, 4, 2))], "\t"),
     "wide csv": delimited(WIDE, ";", "cp1252"),

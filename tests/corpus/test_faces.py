@@ -134,9 +134,13 @@ def test_orientation_is_applied_and_metadata_stripped():
         assert b"SECRET" not in clean_image(content)
 
 
-def test_drawn_faces_fill_the_pool_once():
+def test_drawn_faces_fill_the_pool_until_real_ones_come(tmp_path):
     assert (draw_sample_faces(1).added, draw_sample_faces(2).added) == (7, 7)
     assert set(labels().values()) == set(CASE_EXPRESSIONS)
+    import_faces(Directory(write_files(tmp_path, {"sad/a.jpg": jpeg()})))
+    assert Face.objects.get(left_out=False).origin == "sad/a.jpg"
+    with pytest.raises(UserError, match="would mix"):
+        draw_sample_faces(1)
 
 
 @pytest.mark.parametrize("entries", [12_000, pytest.param(290_000, marks=pytest.mark.on_demand)])

@@ -8,7 +8,6 @@ from django.db import connection
 from django.test import Client
 from django.test.utils import CaptureQueriesContext
 
-from annotation.corpus.importing.faces import draw_sample_faces
 from annotation.corpus.importing.thoughts import ThoughtsImporter
 from annotation.corpus.models import Case, Dataset, Dialogue, Face, Thought
 from annotation.rating.models import Study
@@ -121,7 +120,7 @@ def test_no_page_queries_more_for_more_rows(admin_client):
         load(
             ThoughtsImporter(), jsonl(*({"thought": f"t{number}", "traps": "none"} for number in range(size)))
         )
-        draw_sample_faces(1 + size // 10)
+        Face.objects.update(in_pool=True)
         pages = [f"/datasets/{dataset.pk}/{tab}" for tab in ("", "dialogues/", "excluded/")]
         with CaptureQueriesContext(connection) as captured:
             for address in (*pages, "/datasets/", "/faces/", "/thoughts/"):

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
 from annotation.corpus.importing.importer import Field
@@ -44,7 +44,7 @@ _TEXT_KEYS = ("text", "content", "value", "utterance")
 _TURN_LISTS = ("messages", "conversations", "dialog", "dialogue", "conversation")
 _ROUND_COLUMN = re.compile(r"(?:client|therapist)_?([0-9]{1,3})")
 
-FIELDS = (
+_FIELDS = (
     Field("id", ID_COLUMNS, help="Without one, it is derived from the content"),
     Field("turns", _TURN_LISTS, help="In JSON: the list of turns"),
     Field("role", ("speaker", "from"), help="With one utterance a row"),
@@ -65,13 +65,21 @@ FIELDS = (
 )
 
 
-def round_fields(columns: Sequence[str]) -> list[Field]:
+def _round_fields(columns: Sequence[str]) -> list[Field]:
     numbers = [int(found[1]) for name in columns if (found := _ROUND_COLUMN.fullmatch(name))]
     return [
         Field(f"{role}_{number}", (f"{role}{number}",), help="With one dialogue a row")
         for number in range(min([1, *numbers]), max([len(STAGES), *numbers]) + 1)
         for role in (CLIENT, THERAPIST)
     ]
+
+
+def dialogue_fields(columns: Sequence[str]) -> list[Field]:
+    key, *others = _FIELDS
+    if set(_ROLE_KEYS) & set(columns):
+        # Beside a column such as dialogue_id, an utterance's `id` is its own and not its dialogue's.
+        key = replace(key, preferred=ID_COLUMNS[:3])
+    return [key, *others, *_round_fields(columns)]
 
 
 @dataclass(slots=True)
@@ -102,7 +110,7 @@ class DialogueReader:
     def __init__(self, columns: Mapping[str, str], keep_raw: bool) -> None:
         self._keep_raw = keep_raw
         self._facts = [(name, read) for name, read in _FACT_READERS.items() if name in columns]
-        self._rounds = [each.name for each in round_fields(list(columns)) if each.name in columns]
+        self._rounds = [each.name for each in _round_fields(list(columns)) if each.name in columns]
         self._spoiled: dict[int, str] = {}
         by_utterance = {"role", "text"} <= columns.keys()
         if not ("turns" in columns or self._rounds or by_utterance):

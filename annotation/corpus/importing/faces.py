@@ -5,16 +5,20 @@ import heapq
 from collections.abc import Callable
 from enum import StrEnum
 
+from django.db.models import QuerySet
+
 from annotation.corpus.face_store import FaceBatch
 from annotation.corpus.images import BadFile, clean_image
 from annotation.corpus.importing.face_layouts import Listing, parse_codes
-from annotation.corpus.importing.folders import Folder
+from annotation.corpus.importing.folders import Folder, relative_path
 from annotation.corpus.importing.report import BAD_ROWS_LISTED, Report, counted
+from annotation.corpus.models import Face
 from annotation.corpus.vocabulary import CASE_EXPRESSIONS
 from foundation.errors import UserError
 
 DEFAULT_PER_EXPRESSION = 200
 DEFAULT_SEED = 42
+DRAWN = "mmcsc-drawn/"
 
 # Called with the faces read and the faces wanted.
 Progress = Callable[[int, int], None]
@@ -84,7 +88,7 @@ def import_faces(
             if len(batch) == enough:
                 break
             try:
-                batch.add(clean_image(folder.read(path)), _printable(path), expression)
+                batch.add(clean_image(folder.read(path)), _printable(relative_path(path)), expression)
             except BadFile as bad:
                 _name_bad_file(report, path, bad)
             progress(len(batch), wanted)
@@ -95,16 +99,33 @@ def import_faces(
             "or a folder for each expression."
         )
         raise UserError("\n".join([advice, *report.notes, *report.fault_lines()[:20]]))
-    return _add_to_pool(batch, report, dry_run)
+    # A real dataset must not get the drawings that its owner tried the program with.
+    drawn = _in_use().filter(origin__startswith=DRAWN)
+    if drawn.exists():
+        report.notes.append("The drawn sample faces are left out from now on.")
+    _add_to_pool(batch, report, dry_run)
+    if report.stored:
+        drawn.update(left_out=True)
+    return report
+
+
+def _in_use() -> QuerySet[Face]:
+    return Face.objects.filter(in_pool=True, left_out=False)
+
+
+def has_imported_faces() -> bool:
+    return _in_use().exclude(origin__startswith=DRAWN).exists()
 
 
 def draw_sample_faces(per_expression: int) -> Report:
     from annotation.corpus.drawn_faces import draw_face
 
+    if has_imported_faces():
+        raise UserError("Imported faces are in use, and drawn ones would mix with them in new cases.")
     batch = FaceBatch()
     for expression in CASE_EXPRESSIONS:
         for number in range(per_expression):
-            batch.add(draw_face(expression, number), f"drawn/{expression}/{number}.jpg", expression)
+            batch.add(draw_face(expression, number), f"{DRAWN}{expression}/{number}.jpg", expression)
     return _add_to_pool(batch, Report("drawn face"), dry_run=False)
 
 

@@ -20,12 +20,13 @@ Plan = TypeVar("Plan")
 
 @dataclass(frozen=True)
 class Field:
-    """It takes the column of its own name, or else of the first of its aliases that the file has."""
+    """It takes the first column that the file has, of `preferred`, its own name and its aliases."""
 
     name: str
     aliases: tuple[str, ...] = ()
     required: bool = False
     help: str = ""
+    preferred: tuple[str, ...] = ()
 
 
 class ColumnsWanted(UserError):
@@ -83,7 +84,7 @@ def match_columns(importer: Importer, records: Records, chosen: Mapping[str, str
             raise UserError(f"The file has no column {column!r}. {_listing(records)}")
     free = set(records.columns) - set(columns.values())
     for field in fields.values():
-        found = [name for name in (field.name, *field.aliases) if name in free]
+        found = [name for name in (*field.preferred, field.name, *field.aliases) if name in free]
         if found and field.name not in columns:
             columns[field.name] = found[0]
             free.remove(found[0])

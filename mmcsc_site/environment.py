@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import quote, urlsplit
 
-import environ
 import platformdirs
 
 from foundation.errors import UserError
@@ -91,6 +90,8 @@ def database(folder: Path) -> dict[str, Any]:
 
 
 def _parse_database_url(url: str) -> dict[str, Any]:
+    import environ
+
     # The value may hold a password, so the message does not repeat it.
     refusal = UserError(
         "DATABASE_URL must look like postgres://USER:PASSWORD@HOST:5432/NAME or sqlite:////path/to/file."

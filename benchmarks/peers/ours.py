@@ -13,7 +13,7 @@ import httpx
 from benchmarks.peers.measures import measure_crowd
 from benchmarks.peers.tool import PASSWORD, Judgment, Rater, Tool
 from benchmarks.peers.workload import OVERLAP, SYSTEMS, Json, make_items
-from tests.installation import CHECKOUT, send_form
+from tests.installation import CHECKOUT, send_form, wait_until
 
 STUDY = "pairwise"
 EXPORT = "/studies/1/results/judgments.csv"
@@ -56,16 +56,16 @@ class Mmcsc(Tool):
         return {"import_s": sum(steps.values()), **steps}
 
     def start(self, count: int) -> Json:
-        """The import is three commands on an empty data folder, so it includes making the tables."""
+        """As a user would: start on an empty data folder, set up the admin, then import by three commands."""
         self.env["MMCSC_DATA"] = str(self.work / "data")
         self.write_files(count)
         self.command("--help")  # So that Python has compiled the sources, as pip does at an install.
-        timings = self.import_study()
-        timings["start_s"] = self.serve("/login/", *self.program, "serve", "--port", str(self.port))
+        start_s = self.serve("/login/", *self.program, "serve", "--port", str(self.port))
         self.admin = self.client()
         fields = {"username": "admin", "password1": PASSWORD, "password2": PASSWORD}
         send_form(self.admin, self._last_link("setup"), **fields)
-        return timings
+        wait_until(lambda: self.admin.get("/jobs/").text.count("Worker alive") == 3)
+        return {"start_s": start_s} | self.import_study()
 
     def _last_link(self, kind: str) -> str:
         return str(re.findall(rf"/{kind}/\w+/", self.log_file.read_text())[-1])

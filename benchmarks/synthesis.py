@@ -1,4 +1,4 @@
-"""Times `mmcsc synthesize`, start-up included, against a test server that takes a fixed time for each call."""
+"""Times `mmcsc synthesize`, start-up included, against a test server that takes a fixed time a call."""
 
 import argparse
 import resource

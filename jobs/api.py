@@ -48,7 +48,7 @@ def submit(work: Work) -> Job:
 
 def submit_or_run(work: Work) -> Job:
     """For a request's quick work: queue it if a worker is alive, and otherwise do it now."""
-    if work.queue in (queues.live_queues() or ()):
+    if queues.has_worker(work.queue):
         return submit(work)
     return _run_here(work)[0]
 
@@ -68,7 +68,7 @@ def run_command(work: Work, background: bool = False) -> Job:
     if background:
         job = submit(work)
         print(f"Queued job {job.pk}: {job.title}")
-        if job.queue not in (queues.live_queues() or ()):
+        if not queues.has_worker(job.queue):
             print("No worker is running. The job starts once `mmcsc serve` or `mmcsc worker` does.")
         return job
 
@@ -98,7 +98,11 @@ def resume(job: Job) -> None:
     newer = jobs_of(job.function, job.key).filter(pk__gt=job.pk).first()
     if newer:
         raise UserError(f"Job {newer.pk} has replaced this one.")
-    if job.can_resume:
+    if not job.can_resume:
+        return
+    if job.queue == Queue.FILES and job.foreground and not queues.has_worker(job.queue):
+        _run_here(Work(job.function, job.title, job.settings, job.queue, job.key, job.spending_cap))
+    else:
         _queue(job)
 
 
@@ -138,9 +142,8 @@ def _job_for(work: Work) -> Job:
     key = work.key or hashlib.sha256(frozen.encode()).hexdigest()
     latest = jobs_of(work.function, key).select_for_update().first()
     if latest and latest.status != Status.DONE and latest.settings == settings:
-        if work.spending_cap is not None:
-            latest.spending_cap = work.spending_cap
-            latest.save(update_fields=["spending_cap"])
+        latest.spending_cap = work.spending_cap
+        latest.save(update_fields=["spending_cap"])
         return latest
     if latest:
         cancel(latest, "Replaced by a job with other settings.")

@@ -87,7 +87,7 @@ def _end(context: JobContext, status: Status, message: str) -> None:
         finished_at=timezone.now(),
         done=job.done,
         total=job.total,
-        step="",
+        step="" if status == Status.DONE else job.step,
     ):
         announce(job.pk)
 

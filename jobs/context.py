@@ -120,3 +120,5 @@ class JobContext:
             seconds_left=job.seconds_left,
         ):
             self.must_stop = True
+        for cap in self.held().values_list("spending_cap", flat=True):  # An admin may have changed it.
+            job.spending_cap = cap

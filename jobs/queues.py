@@ -43,6 +43,10 @@ def live_queues() -> set[str] | None:
         return None
 
 
+def has_worker(queue: str) -> bool:
+    return queue in (live_queues() or ())
+
+
 def redis_is_up() -> bool:
     return live_queues() is not None
 

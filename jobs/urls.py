@@ -9,6 +9,7 @@ urlpatterns = [
     path("jobs/<int:job_id>/progress/", views.progress, name="progress"),
     path("jobs/<int:job_id>/log/", views.log, name="log"),
     path("jobs/<int:job_id>/file/", views.download, name="download"),
+    path("jobs/<int:job_id>/file/delete/", views.delete_file, name="delete_file"),
     path("jobs/<int:job_id>/cancel/", views.cancel, name="cancel"),
     path("jobs/<int:job_id>/pause/", views.pause, name="pause"),
     path("jobs/<int:job_id>/resume/", views.resume, name="resume"),

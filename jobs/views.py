@@ -50,7 +50,7 @@ def progress(request: HttpRequest, job_id: int) -> HttpResponse:
     job = get_object_or_404(Job, pk=job_id)
     if not job.is_active and request.headers.get("HX-Request"):
         return HttpResponseClientRefresh()
-    unattended = job.state != "running" and job.queue not in (queues.live_queues() or ())
+    unattended = job.state != "running" and not queues.has_worker(job.queue)
     host_page = request.GET.get("next") or job.get_absolute_url()
     return render(
         request, "jobs/progress.html", {"job": job, "unattended": unattended, "host_page": host_page}
@@ -68,6 +68,14 @@ def download(request: HttpRequest, job_id: int) -> FileResponse:
     if not job.file.name or not default_storage.exists(job.file.name):
         raise Http404
     return FileResponse(job.file.open("rb"), as_attachment=True, filename=job.file_name)
+
+
+@require_POST
+def delete_file(request: HttpRequest, job_id: int) -> HttpResponse:
+    job = get_object_or_404(Job, pk=job_id)
+    job.file.delete(save=False)
+    job.save(update_fields=["file"])
+    return _record_and_return(request, job, "deleted the file of job")
 
 
 @require_POST

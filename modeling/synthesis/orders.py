@@ -3,6 +3,7 @@
 from dataclasses import asdict, dataclass
 
 from annotation.corpus.datasets import checked_name
+from annotation.corpus.importing.report import counted
 from annotation.corpus.models import DEFAULT_DATASET, Case, Dataset
 from annotation.corpus.turns import CLIENT, THERAPIST, Turn
 from annotation.corpus.vocabulary import STAGES
@@ -53,13 +54,12 @@ class Order:
 
 def synthesis_work(order: Order, spending_cap: float | None = None) -> Work:
     """Checked, and ready for `jobs.api`. Faces and thoughts are paired when the job runs."""
-    return _work(
-        SYNTHESIZE, f"Synthesize {order.dataset} up to {order.count:,} dialogues", order, spending_cap
-    )
+    title = f"Synthesize {counted(order.count, 'dialogue')} in all for “{order.dataset}”"
+    return _work(SYNTHESIZE, title, order, spending_cap)
 
 
 def trial_work(order: Order, spending_cap: float | None = None) -> Work:
-    return _work(TRY_OUT, f"Trial of synthesis for {order.dataset}", order, spending_cap)
+    return _work(TRY_OUT, f"Trial of synthesis for “{order.dataset}”", order, spending_cap)
 
 
 def estimate_synthesis(order: Order) -> Estimate:

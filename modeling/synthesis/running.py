@@ -144,7 +144,7 @@ class _Run:
         have = kept_by_split(self.order.dataset)
         return (
             f"Made {made:,}{f' (and {failed:,} that failed)' if failed else ''}. Dialogues in "
-            f"{self.order.dataset}: {have.get('train', 0):,} train and {have.get('test', 0):,} test."
+            f"“{self.order.dataset}”: {have.get('train', 0):,} train and {have.get('test', 0):,} test."
         )
 
     @cached_property

@@ -76,7 +76,8 @@ def test_local_and_remote_models_converse(server, context):
 
 
 def test_the_cap_is_not_passed_even_with_many_calls_at_once(server, context):
-    context.job.spending_cap = 1.1
+    Job.objects.update(spending_cap=1.1)
+    context.save()
     caller = endpoint_caller(context, server.endpoint(input_price=1000, output_price=5000, concurrency=32))
     with pytest.raises(Pause, match=r"\$1.10"):
         list(caller.complete(calls(50)))
@@ -84,7 +85,8 @@ def test_the_cap_is_not_passed_even_with_many_calls_at_once(server, context):
 
 
 def test_a_cap_without_prices_is_refused(server, context):
-    context.job.spending_cap = 1
+    Job.objects.update(spending_cap=1)
+    context.save()
     with pytest.raises(UserError, match="needs prices"):
         endpoint_caller(context, server.endpoint())
 

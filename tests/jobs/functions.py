@@ -1,7 +1,5 @@
 """Small jobs for tests."""
 
-import os
-import time
 from pathlib import Path
 
 from foundation.errors import UserError
@@ -9,12 +7,10 @@ from jobs import api
 from jobs.context import Pause
 
 
-def count(context, up_to, seconds=0.0):
+def count(context, up_to):
     """Logs each number once, however often it is run."""
-    context.keep(pid=os.getpid(), niceness=os.nice(0))
     for number in range(context.job.log.filter(text__startswith="number").count(), up_to):
         context.progress(number, up_to, "Counting")
-        time.sleep(seconds)
         with context.guard():
             context.log(f"number {number}")
     return f"Counted to {up_to}."

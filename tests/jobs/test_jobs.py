@@ -102,6 +102,15 @@ def test_without_redis_quick_work_runs_at_once_and_leaves_its_file(admin_client,
     assert "Download table.csv" in page and "See the datasets" in page and "<b>write_file" not in page
     assert admin_client.get(f"/jobs/{job.pk}/file/").getvalue() == b"a,b\n"
     assert client.get(f"/jobs/{job.pk}/file/").status_code == 302
+    admin_client.post(f"/jobs/{job.pk}/file/delete/")
+    assert not job.file.storage.exists(job.file.name)
+
+
+def test_without_redis_quick_work_also_resumes_at_once(admin_client, tmp_path):
+    job = api.submit_or_run(work("fail_until", path=str(tmp_path / "ready")))
+    (tmp_path / "ready").touch()
+    admin_client.post(f"/jobs/{job.pk}/resume/")
+    assert (job.status, Job.objects.get().status) == ("failed", "done")
 
 
 def test_a_silent_job_shows_as_interrupted_with_no_worker_and_says_what_to_install(admin_client, monkeypatch):

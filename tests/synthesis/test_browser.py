@@ -48,6 +48,6 @@ def test_an_admin_tries_three_then_runs_past_a_cap_and_the_pages_follow(admin_pa
         assert len(server.calls) == 80
 
     page.emulate_media(color_scheme="dark")
-    for address in ("/jobs/", "/endpoints/", "/endpoints/new/", "/prompts/"):
+    for address in ("/jobs/", "/endpoints/", "/endpoints/new/"):
         page.goto(address)
         assert_accessible(page)

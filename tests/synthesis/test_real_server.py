@@ -1,4 +1,4 @@
-"""The whole road with nothing scripted: a browser, a worker, Redis, and SmolVLM behind `transformers serve`."""
+"""Nothing is scripted here: a browser, a worker, Redis, and SmolVLM behind `transformers serve`."""
 
 import json
 import re

@@ -10,7 +10,7 @@ from annotation.rating.models import Item, Judgment, Slot, Study
 from annotation.rating.ordering import sequential_order, spread_order
 from annotation.rating.planning import PlannedItem, eligible_cases, plan_items
 from annotation.rating.rubric import CHOICE, TIE
-from foundation.bulk import insert_rows
+from foundation.bulk import insert_rows, insert_selected
 
 
 def launch(study: Study, planned: Sequence[PlannedItem]) -> None:
@@ -43,12 +43,10 @@ def _ranked(study: Study, planned: Sequence[PlannedItem]) -> list[tuple[object, 
 def _store(study: Study, rows: Sequence[tuple[object, ...]]) -> None:
     last_known = study.items.aggregate(last=Max("pk", default=0))["last"]
     insert_rows(Item, (*PlannedItem._fields, "rank"), rows, study=study)
-    added = list(study.items.filter(pk__gt=last_known).order_by("pk").values_list("pk", "rank", "identical"))
-    overlap = range(study.raters_per_item)
-    slots = ((pk, rank) for pk, rank, identical in added if not identical for _ in overlap)
-    insert_rows(Slot, ("item_id", "rank"), slots, study=study)
-    ties = ((pk,) for pk, _, identical in added if identical for _ in overlap)
-    insert_rows(
-        Judgment, ("item_id",), ties, study=study, status=Judgment.Status.IDENTICAL, values={CHOICE: TIE}
-    )
+    added = study.items.filter(pk__gt=last_known)
+    to_serve, ties = added.filter(identical=False), added.filter(identical=True)
+    tie = {"status": Judgment.Status.IDENTICAL, "values": {CHOICE: TIE}}
+    for _ in range(study.raters_per_item):
+        insert_selected(Slot, ("item_id", "rank"), to_serve.values_list("pk", "rank"), study=study)
+        insert_selected(Judgment, ("item_id",), ties.values_list("pk"), study=study, **tie)
     study.save(update_fields=["last_rank"])

@@ -30,11 +30,12 @@ def eligible_cases(study: Study) -> CaseQuerySet:
 
 def sources_with_texts(study: Study) -> set[str]:
     cases = eligible_cases(study)
-    whole = set(Dialogue.objects.kept().filter(case__in=cases).values_list("source", flat=True).distinct())
+    whole = Dialogue.objects.kept().filter(case__in=cases)
     if study.level == Level.DIALOGUE:
-        return whole
+        return set(whole.values_list("source", flat=True).distinct())
     replying = set(Reply.objects.filter(case__in=cases).values_list("source", flat=True).distinct())
-    return replying | (whole & {DATASET_SOURCE})
+    has_own = cases.filter(dialogues__source=DATASET_SOURCE).exists()
+    return replying | {DATASET_SOURCE} if has_own else replying
 
 
 def source_groups(study: Study) -> list[tuple[str, str]]:
@@ -75,7 +76,8 @@ def _shown_texts(study: Study, cases: CaseQuerySet) -> Iterator[tuple[int, int |
         for case_id, source, turns in dialogues.values_list("case_id", "source", "turns").iterator():
             yield case_id, None, source, shown_lines(turns)
         return
-    for case_id, turns in dialogues.filter(source=DATASET_SOURCE).values_list("case_id", "turns").iterator():
+    own = dialogues.filter(source=DATASET_SOURCE) if DATASET_SOURCE in study.sources else dialogues.none()
+    for case_id, turns in own.values_list("case_id", "turns").iterator():
         for stage, text in therapist_replies(turns).items():
             yield case_id, stage, DATASET_SOURCE, shown_text(text)
     replies = Reply.objects.filter(case__in=cases, source__in=study.sources)

@@ -9,12 +9,12 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 
 from annotation.corpus.vocabulary import stage_name
-from annotation.rating.models import Judgment, Purpose, Study, Task
+from annotation.rating.models import Judgment, JudgmentQuerySet, Purpose, Study, Task
 from annotation.rating.presentation import present
 from annotation.rating.rubric import CHOICE, TIE, Value
 from annotation.rating.sides import across_sides
 from evaluation.judging.cost import estimate_judge, prompt_tokens
-from evaluation.judging.diagnostics import both_orders, judge_diagnostics
+from evaluation.judging.diagnostics import judge_diagnostics
 from evaluation.judging.models import Reading
 from evaluation.judging.prompting import messages_for
 from evaluation.judging.running import FUNCTION, judge_work, judgments_of
@@ -67,9 +67,7 @@ def judgments(request: HttpRequest, pk: int) -> HttpResponse:
     if show == "failed":
         found = found.filter(status=Judgment.Status.FAILED)
     elif show == "flipped":
-        # A tie that either order did not call a tie.
-        decided = Reading.objects.filter(~Q(values__choice=TIE), judgment=OuterRef("pk"))
-        found = found.filter(Exists(decided), values__choice=TIE)
+        found = _flips(found)
     readings = Prefetch("readings", Reading.objects.order_by("swapped"))
     page = page_of(request, found.select_related("item").prefetch_related(readings).order_by("item_id"))
     names = system_names()
@@ -105,14 +103,18 @@ def judgment(request: HttpRequest, pk: int, judgment_pk: int) -> HttpResponse:
     return render(request, "judging/judgment.html", context)
 
 
+def _flips(judgments: JudgmentQuerySet) -> JudgmentQuerySet:
+    """The ties that one of the orders did not call a tie."""
+    decided = Reading.objects.filter(~Q(values__choice=TIE), judgment=OuterRef("pk"))
+    return judgments.filter(Exists(decided), values__choice=TIE)
+
+
 def _judge_rows(study: Study) -> list[dict[str, Any]]:
     counts: dict[str, Counter[str]] = defaultdict(Counter)
     given = Judgment.objects.in_results().filter(study=study).exclude(judge="")
     for name, status, count in given.values_list("judge", "status").annotate(Count("pk")):
         counts[name][status] = count
-    flips = Counter(
-        name for name, _, first, second in both_orders(study) if flipped([{CHOICE: first}, {CHOICE: second}])
-    )
+    flips = dict(_flips(given).values_list("judge").annotate(Count("pk")))
     planned, diagnostics = study.items.filter(purpose=Purpose.RESULT).count(), judge_diagnostics(study)
     return [
         {
@@ -120,7 +122,7 @@ def _judge_rows(study: Study) -> list[dict[str, Any]]:
             "planned": planned,
             "judged": count.total() - count[Judgment.Status.FAILED],
             "failed": count[Judgment.Status.FAILED],
-            "flips": flips[name],
+            "flips": flips.get(name, 0),
             "diagnostics": diagnostics.get(name),
         }
         for name, count in sorted(counts.items())

@@ -36,7 +36,7 @@ def detectable_difference(
     share = (
         CASE_CORRELATION
         + (ITEM_CORRELATION - CASE_CORRELATION) / items_per_cluster
-        + (1 - ITEM_CORRELATION) / (items_per_cluster * raters_per_item)
+        + (1 - ITEM_CORRELATION) / (items_per_cluster * max(1, raters_per_item))  # 0: a model judge's.
     )
     errors = stdtrit(clusters - 1, 0.975) + stdtrit(clusters - 1, POWER)
     difference = float(errors * spread * math.sqrt(share / clusters))

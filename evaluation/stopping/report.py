@@ -47,7 +47,7 @@ class Stopping:
 
 def stopping_of(study: Study) -> Stopping:
     """Empty for a study that does not stop early."""
-    if not study.stop_early:
+    if not (study.stop_early and study.raters_per_item):
         return Stopping()
     tallies = tally_pairs(study)
     if study.origin == Study.Origin.IMPORTED:

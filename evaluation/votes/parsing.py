@@ -31,7 +31,7 @@ PLACE_FIELDS = (
 )
 # Read only from an export, which `judged_by` marks: other files use these names for other things.
 EXPORT_FIELDS = tuple(
-    map(Field, ("judged_by", "status", "seconds", "comment", "cluster", "planned")),
+    map(Field, ("judged_by", "status", "seconds", "comment", "cluster", "planned", "against")),
 )
 EXPORTED_PAIR_FIELDS = tuple(
     map(
@@ -75,6 +75,7 @@ class Vote:
     seconds: float | None = None
     comment: str = ""
     cluster: str = ""
+    against: str = ""
     planned: int | None = None
     planned_cases: int | None = None
     planned_judgments: int | None = None
@@ -170,6 +171,8 @@ def _read_export(row: Row, vote: Vote) -> None:
     vote.comment = row.text("comment")
     vote.cluster = _key(row, "cluster")
     vote.planned = _count(row, "planned")
+    if "against" in row.columns:
+        vote.against = row.name("against")
     if not vote.right:
         vote.unsafe_left = row.choice("unsafe", _FLAGS)
         return

@@ -35,6 +35,7 @@ def store_votes(additions: Additions) -> None:
         systems = {name: None for vote in additions.taken for name in (vote.left, vote.right) if name}
         sources = ensure_sources(systems) | {"": ""}
         study.sources = list(dict.fromkeys([*study.sources, *(sources[name] for name in systems)]))
+        study.against = study.against or sources.get(additions.taken[0].against, "")
         _store_items(study, additions.places, sources)
         _store_plan(study, additions.taken, sources)
         study.save()

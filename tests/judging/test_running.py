@@ -199,7 +199,7 @@ def test_the_pages_show_the_cost_start_the_job_and_keep_replies_as_text(
 
 
 @pytest.mark.models
-@pytest.mark.parametrize("task", ["compare", "score"])
+@pytest.mark.parametrize("task", [pytest.param("compare", marks=pytest.mark.on_demand), "score"])
 def test_a_real_local_model_always_gives_valid_values(task):
     make_corpus(1, rounds=1)
     study = create_study("study", task, systems=SYSTEMS)

@@ -1,4 +1,7 @@
+from concurrent.futures import ThreadPoolExecutor
+
 import pytest
+from django.db import connection
 
 from annotation.corpus.models import Reply
 from annotation.rating.answers import Answer, Outcome, submit
@@ -35,6 +38,22 @@ def test_it_stops_through_the_real_rating_form():
     study = stop_early_study(systems=TWO)
     assert Bot.invited(study).play(prefers("voice1")) == 20
     assert report(study).leader == ensure_sources(["weak"])["weak"]
+
+
+@pytest.mark.django_db(transaction=True)
+def test_it_stops_with_many_raters_at_once():
+    study = stop_early_study(cases=40, raters_per_item=2)
+
+    def play(bot):
+        try:
+            return bot.play(lambda screen: prefers("voice0" if "voice2" in screen.text else "")(screen))
+        finally:
+            connection.close()
+
+    with ThreadPoolExecutor(6) as pool:
+        answered = sum(pool.map(play, [Bot.invited(study, f"rater {number}") for number in range(6)]))
+    assert (report(study).state, report(study).cases) == ("settled", 10)
+    assert answered == Judgment.objects.count() < 2 * 2 * (40 + 20)
 
 
 def test_a_case_waits_for_all_its_raters():

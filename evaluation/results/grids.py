@@ -16,10 +16,8 @@ FILTERS = ("judged_by", "system", "opponent", "stage", "breakdown", "group")
 @dataclass(frozen=True)
 class Cell:
     text: str
-    interval: str
-    counts: str
-    query: str
-    tests: str = ""
+    details: tuple[str, ...] = ()
+    query: str = ""
     stars: str = ""
     is_best: bool = False
     tone: str = ""
@@ -33,7 +31,7 @@ class Grid:
 
 
 def plain(text: str) -> Cell:
-    return Cell(text, "", "", "")
+    return Cell(text)
 
 
 def listing(columns: list[str], lines: Iterable[tuple[str, list[Cell | None]]]) -> Grid | None:
@@ -58,17 +56,22 @@ def counts_text(row: Row) -> str:
     return f"{valid} of {row['planned']:,}" + f", {row['missing']:,} missing" * bool(row["missing"])
 
 
+def _tests(row: Row) -> tuple[str, ...]:
+    raw, adjusted = p_text(row["p"]), p_text(row["p_holm"])
+    return (f"p, Holm {raw}",) if raw == adjusted else (f"p {raw}", f"Holm {adjusted}")
+
+
 def cell_of(row: Row, value: str, digits: int = 1, is_best: bool = False, **filters: str) -> Cell:
     if row[value] is None:
-        return Cell("–", "", counts_text(row), query_of(row, **filters))
+        return Cell("–", (counts_text(row),), query_of(row, **filters))
+    digits = 1 if row.get("statistic", "").endswith("%") else digits
+    interval = f"{row['ci_low']:.{digits}f} to {row['ci_high']:.{digits}f}"
     tested = row.get("p_holm") is not None
     marks = stars(row) if tested else ""
     return Cell(
         f"{row[value]:.{digits}f}",
-        f"{row['ci_low']:.{digits}f} to {row['ci_high']:.{digits}f}",
-        counts_text(row),
+        (interval, *counts_text(row).split(", "), *(_tests(row) if tested else ())),
         query_of(row, **filters),
-        f"p {p_text(row['p'])}, Holm {p_text(row['p_holm'])}" if tested else "",
         marks,
         is_best,
         ("ahead" if row[value] > 50 else "behind") if value == "win_rate" and len(marks) == 2 else "",

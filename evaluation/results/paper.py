@@ -136,9 +136,12 @@ def winrates_against(analysis: Analysis) -> Table:
 
 
 def star_legend(rows: Iterable[Row]) -> str:
-    references = ", ".join(dict.fromkeys(row["against"] for row in rows if row["against"]))
-    if not references:
+    by_judge = {row["judged_by"]: row["against"] for row in rows if row["against"]}
+    if not by_judge:
         return ""
+    references, *others = set(by_judge.values())
+    if others:
+        references = " and ".join(f"{system} for {judge}" for judge, system in by_judge.items())
     return (
         f"The best is bold. * marks p < 0.05 in a paired t-test against {references}, "
         "and ** that it holds after Holm's adjustment."

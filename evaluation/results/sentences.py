@@ -83,6 +83,19 @@ def verdicts(analysis: Analysis) -> Table:
     return Table("verdicts", columns, rows, "Each comparison in a sentence.")
 
 
+def _standing(clear: list[bool], others: int, noun: str) -> str:
+    """`clear` has, for each clear difference, whether it is in this system's favour."""
+    ahead, behind = clear.count(True), clear.count(False)
+    if not clear:
+        return f"The data cannot tell it apart from {'the' if others == 1 else 'any'} {noun}."
+    leads = " and ".join([*[f"ahead of {ahead}"] * bool(ahead), *[f"behind {behind}"] * bool(behind)])
+    if others in (ahead, behind):
+        return (
+            f"It is clearly {'ahead of' if ahead else 'behind'} {'the' if others == 1 else 'every'} {noun}."
+        )
+    return f"It is clearly {leads} of the {others} {noun}s."
+
+
 def _comparing_headline(analysis: Analysis, judged_by: str) -> str:
     pairs = pairs_by_leader(analysis, judged_by=judged_by)
     if len(pairs) == 1:
@@ -93,11 +106,8 @@ def _comparing_headline(analysis: Analysis, judged_by: str) -> str:
         return f"{system} has no judgments yet."
     clear = [row["win_rate"] > 50 for row in own if len(stars(row)) == 2]
     opening = "a win rate of" if analysis.against else "the highest win rate,"
-    behind = f", and clearly behind {clear.count(False)}" * (False in clear)
-    return (
-        f"{system} has {opening} {pooled['win_rate']:.1f}% ({_rate(pooled)}). It is clearly ahead of "
-        f"{sum(clear) or 'none'} of its {count_of(len(own), 'opponent')}{behind}."
-    )
+    rate = f"{pooled['win_rate']:.1f}% ({_rate(pooled)})"
+    return f"{system} has {opening} {rate}. {_standing(clear, len(own), 'opponent')}"
 
 
 def _scoring_headline(analysis: Analysis, judged_by: str) -> str:
@@ -125,11 +135,7 @@ def _scoring_headline(analysis: Analysis, judged_by: str) -> str:
     if len(rows) == 1:
         return sentence
     clear = [row["difference"] < 0 for row in rows if len(stars(row)) == 2]
-    behind = f", and clearly behind {clear.count(False)}" * (False in clear)
-    return (
-        f"{sentence} It is clearly ahead of {sum(clear) or 'none'} of the "
-        f"{count_of(len(rows) - 1, 'other system')}{behind}."
-    )
+    return f"{sentence} {_standing(clear, len(rows) - 1, 'other system')}"
 
 
 def _cleansing_headline(analysis: Analysis, judged_by: str) -> str:
@@ -141,14 +147,20 @@ def _cleansing_headline(analysis: Analysis, judged_by: str) -> str:
     return _scoring_headline(analysis, judged_by)
 
 
+def _is_under_way(study: Study, counts: Row) -> bool:
+    return study.status != Study.Status.CLOSED and counts["missing"] > counts["failed"]
+
+
 def headline(analysis: Analysis, judged_by: str) -> str:
     """What a reader could quote. It names its source, since a quotation loses the page around it."""
-    if not analysis.rows("counts", judged_by=judged_by)[0]["valid"]:
+    (counts,) = analysis.rows("counts", judged_by=judged_by)
+    if not counts["valid"]:
         return NO_JUDGMENTS
     study = analysis.study
     source = "As judged by people" if judged_by == HUMANS else f"As judged by {judged_by}"
     if study.origin == Study.Origin.SIMULATED:
         source = "In simulated votes" if judged_by == HUMANS else f"{source} in a simulated study"
+    source += " so far" * _is_under_way(study, counts)
     writers = {
         Task.COMPARE: _comparing_headline,
         Task.SCORE: _scoring_headline,
@@ -161,6 +173,11 @@ def cautions(analysis: Analysis, judged_by: str) -> list[str]:
     """What a reader must know before trusting this judge's figures."""
     (counts,) = analysis.rows("counts", judged_by=judged_by)
     found = []
+    if _is_under_way(analysis.study, counts) and not analysis.study.stop_early and analysis.rows("verdicts"):
+        found.append(
+            "Judgments are still coming in. The p-values assume that the study runs to its end, and does "
+            "not stop because a result looks good."
+        )
     if counts["failed"]:
         found.append(
             f"{count_of(counts['failed'], 'judgment')} failed, and count as missing, never as a tie or a "

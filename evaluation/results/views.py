@@ -49,7 +49,7 @@ def results(request: HttpRequest, study_id: int) -> HttpResponse:
             context |= {
                 "headline": headline(analysis, judged_by),
                 "charts": page.charts,
-                "lead": next(iter(page.charts.items()), None),
+                "lead": page.lead(),
                 "sections": page.sections(),
                 "has_cases": cases_of(study).exists(),
             }

@@ -18,7 +18,7 @@ OPENING = r"""% Compile this file by itself, or \input it in a document that loa
 CHARACTERS = r"""% A character that the font lacks is printed as its code point.
 \ifdefined\mmcscchar\else\protected\def\mmcscchar#1#2{\ifdefined\Umathcode
 \iffontchar\font"#1 #2\else[U+#1]\fi\else[U+#1]\fi}\fi"""
-FITTING = r"""\providecommand{\mmcscfit}{\ifdefined\resizebox\ifdim\wd0>\linewidth
+FITTING = r"""\providecommand{\mmcscfit}{\leavevmode\ifdefined\resizebox\ifdim\wd0>\linewidth
 \resizebox{\linewidth}{!}{\box0}\else\box0\fi\else\box0\fi}"""
 
 _SYMBOLS = {
@@ -117,7 +117,11 @@ def to_latex(table: Table) -> str:
         "\n".join(
             [
                 r"\begin{table}[htbp]\centering\small",
-                *([rf"\caption{{{escape(table.caption)}}}"] if table.caption and not number else []),
+                *(
+                    [rf"\caption{{{escape(table.caption)}}}\smallskip"]
+                    if table.caption and not number
+                    else []
+                ),
                 r"\setbox0\hbox{%",
                 rf"\begin{{tabular}}{{{''.join(alignment(place, rows) for place in places)}}}",
                 r"\toprule",

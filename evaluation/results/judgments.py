@@ -10,7 +10,7 @@ from evaluation.judging.names import HUMANS
 from evaluation.results.plan import cell_of, planned_counts
 from evaluation.results.records import Records, load_records, rater_names, stage_label
 from evaluation.stopping.report import stopping_of
-from foundation.tables.table import Table
+from foundation.tables.table import RowsByColumn, Table, columns_of
 from modeling.systems.names import system_names
 
 Columns = dict[str, Iterable[Any]]
@@ -36,11 +36,12 @@ def judgments_table(study: Study, for_sharing: bool = False) -> Table:
         "cluster": records.cluster,
         "planned": map(cache(lambda *cell: planned[cell_of(*cell)]), records.judge, *sources, records.stage),
     }
-    rows = list(zip(*columns.values(), strict=True))
-    if stopping.export_columns:
-        extras = map(cache(stopping.export_cells), *sources, records.cluster)
-        rows = [row + extra for row, extra in zip(rows, extras, strict=True)]
-    return Table("judgments", [*columns, *stopping.export_columns], rows, f"The judgments of {study.name}.")
+    if names := stopping.export_columns:
+        extras = list(map(cache(stopping.export_cells), *sources, records.cluster))
+        columns |= dict(zip(names, columns_of(extras, len(names)), strict=True))
+    return Table(
+        "judgments", list(columns), RowsByColumn(columns.values()), f"The judgments of {study.name}."
+    )
 
 
 def _answers(study: Study, records: Records) -> Columns:

@@ -1,7 +1,7 @@
 """The sections of a study's results page, for one `judged_by`."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from annotation.rating.models import Task
 from evaluation.judging.names import HUMANS
@@ -64,6 +64,13 @@ class ResultsPage:
     def rows(self, table: str, **wanted: object) -> list[Row]:
         return self.analysis.rows(table, judged_by=self.judged_by, **wanted)
 
+    def lead(self) -> tuple[str, Chart] | None:
+        """The opening figure's name and chart. Where systems are scored, the main criterion is enough."""
+        for name, chart in self.charts.items():
+            is_by_criterion = name == "means" and len(self.systems) > 1
+            return name, replace(chart, panels=chart.panels[:1]) if is_by_criterion else chart
+        return None
+
     def sections(self) -> list[Section]:
         own = self._comparisons() if self.comparing else self._scores()
         found = [*own, *self._agreement(), self._unsafe(), *self._breakdowns()]
@@ -114,7 +121,9 @@ class ResultsPage:
             heading=lambda name: "All opponents" if name == ALL else name,
         )
         note = f"Each row's win rate against each column, in percent. {self.only_leaders}{RATE_STARS}"
-        yield Section("System by system", "matrix", note, [matrix])
+        yield Section(
+            "System by system", "matrix", note, [matrix], folded=many and bool(self.analysis.study.against)
+        )
         if many:
             yield self._verdicts()
 
@@ -139,7 +148,7 @@ class ResultsPage:
                 grids,
                 chart=chart,
                 figure=figure,
-                folded=long,
+                folded=not self.analysis.against,
             )
             note = self.analysis.table("ranking").caption
             yield Section(
@@ -292,7 +301,7 @@ class ResultsPage:
             "unsafe",
             self.analysis.table("unsafe").caption,
             [grid],
-            folded=bool(self.only_leaders),
+            folded=not any(row["flags"] for row in self.rows("unsafe")),
         )
 
     def _breakdowns(self) -> Iterator[Section]:

@@ -10,6 +10,7 @@ from annotation.rating.models import Judgment, JudgmentQuerySet, Study
 from annotation.rating.rubric import Rubric
 from evaluation.stopping.report import Stopping
 from foundation.sql import run_sql
+from foundation.tables.table import columns_of
 
 ALL = "all"
 
@@ -53,7 +54,7 @@ def load_records(study: Study, stopping: Stopping) -> Records:
     rows = run_sql(*counted(study).order_by("pk").values_list(*fields).query.sql_with_params())
     if stopping.unreached:
         rows = [row for row in rows if row[0] or row[1] not in stopping.unreached]
-    return Records(*(zip(*rows, strict=True) if rows else [()] * len(fields)))
+    return Records(*columns_of(rows, len(fields)))
 
 
 def rater_names(study: Study, pseudonyms: bool) -> dict[int | None, str]:

@@ -118,7 +118,9 @@ def _scoring_headline(analysis: Analysis, judged_by: str) -> str:
         if row["n"]
     ]
     if not rows:
-        top = max(analysis.rows("answers", judged_by=judged_by), key=lambda row: row["share"])
+        if not (shares := analysis.rows("answers", judged_by=judged_by)):
+            return "no question of the rubric applied."
+        top = max(shares, key=lambda row: row["share"])
         label = analysis.labels[top["criterion"]]
         return (
             f"the most usual answer is “{top['answer']}” on {label}: {top['share']:.1f}% for "

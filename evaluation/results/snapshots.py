@@ -22,6 +22,7 @@ from modeling.systems.names import system_names
 LARGE = 20_000  # Judgments. A larger study is analysed outside the web server, where raters are served.
 RESTING_TIME = timedelta(minutes=1)
 LAYOUT = 1  # Raise it when a table's columns or meaning change, so that stored snapshots are made again.
+STOPPED = (Status.FAILED, Status.CANCELLED, Status.PAUSED)
 JOB = f"{__name__}.store_snapshot"
 
 
@@ -110,7 +111,7 @@ def latest_analysis(study: Study, against: str, version: Version) -> Latest:
 
     key = f"{study.pk}:{reference}"
     job = jobs_of(JOB, key).first()
-    stopped_on_this = job and job.status != Status.DONE and job.settings["digest"] == version.digest
+    stopped_on_this = job and job.status in STOPPED and job.settings["digest"] == version.digest
     resting = snapshots.filter(made_at__gt=timezone.now() - RESTING_TIME).exists()
     if not (stopped_on_this or resting or (job and job.state in (Status.QUEUED, Status.RUNNING))):
         settings = {"study_id": study.pk, "against": reference, "digest": version.digest}

@@ -1,5 +1,6 @@
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from operator import itemgetter
 from typing import Any
 
 
@@ -33,6 +34,29 @@ def printed(cell: object) -> str:
     if isinstance(cell, float):
         return f"{cell:.1e}" if 0 < abs(cell) < 0.001 else f"{cell:.3f}"
     return "" if cell is None else str(cell)
+
+
+class RowsByColumn(Sequence[Any]):
+    """Rows that are held as columns, so that a long table need not be turned round and back."""
+
+    def __init__(self, columns: Iterable[Iterable[Any]]) -> None:
+        self.columns = [list(column) for column in columns]
+
+    def __len__(self) -> int:
+        return len(self.columns[0])
+
+    def __iter__(self) -> Iterator[tuple[Any, ...]]:
+        return zip(*self.columns, strict=True)
+
+    def __getitem__(self, place: Any) -> Any:
+        cells = (column[place] for column in self.columns)
+        return RowsByColumn(cells) if isinstance(place, slice) else tuple(cells)
+
+
+def columns_of(rows: Sequence[Sequence[Any]], width: int) -> list[list[Any]]:
+    if isinstance(rows, RowsByColumn):
+        return rows.columns
+    return [list(map(itemgetter(place), rows)) for place in range(width)]
 
 
 def numeric_columns(table: Table) -> list[bool]:

@@ -1,6 +1,5 @@
 """A Table in each of the five formats. In every one, text stays text."""
 
-import csv
 import io
 import json
 import re
@@ -12,34 +11,34 @@ from typing import Any, NamedTuple
 from foundation.errors import UserError
 from foundation.tables.formulas import guard
 from foundation.tables.latex import to_latex
-from foundation.tables.table import Bold, Table, numeric_columns, printed
+from foundation.tables.table import Bold, Table, columns_of, numeric_columns, printed
 
 XLSX_ROWS = 1_048_576
 XLSX_CELL_LENGTH = 32_767
+_CSV_SPECIAL = re.compile(r'[",\r\n]')
 _MARKDOWN_SPECIAL = re.compile(r"[\\`*\[\]<>|&~$]|(?<![^\W_])_|_(?![^\W_])")
 
 
-def _csv_cell(cell: object) -> object:
+def _csv_cell(cell: object) -> str:
     if isinstance(cell, str):
-        return guard(cell)
+        text = guard(cell)
+        return '"' + text.replace('"', '""') + '"' if _CSV_SPECIAL.search(text) else text
     if isinstance(cell, float):
         short = f"{cell:.3f}"
         return short if float(short) == cell else repr(float(cell))
-    return cell
+    return "" if cell is None else str(cell)
 
 
-def _csv_column(cells: Sequence[Any]) -> Sequence[Any]:
-    # Most columns repeat a few values and need no change, so each value is looked at once.
-    changed = {cell: new for cell in set(cells) if (new := _csv_cell(cell)) is not cell}
-    return list(map(changed.get, cells, cells)) if changed else cells
+def _csv_column(cells: Sequence[object]) -> list[str]:
+    """Most columns repeat a few values. Spelling each once is much faster than the csv module."""
+    spelled = {cell: _csv_cell(cell) for cell in set(cells)}
+    return list(map(spelled.__getitem__, cells))
 
 
 def to_csv(table: Table) -> bytes:
-    text = io.StringIO()
-    writer = csv.writer(text)
-    writer.writerow(map(guard, table.columns))
-    writer.writerows(zip(*map(_csv_column, zip(*table.rows, strict=True)), strict=True))
-    return text.getvalue().encode()
+    columns = map(_csv_column, columns_of(table.rows, len(table.columns)))
+    lines = [",".join(map(_csv_cell, table.columns)), *map(",".join, zip(*columns, strict=True)), ""]
+    return "\r\n".join(lines).encode()
 
 
 def to_json(table: Table) -> bytes:

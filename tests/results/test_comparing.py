@@ -1,5 +1,6 @@
 import csv
 import io
+from itertools import combinations
 
 import pytest
 
@@ -56,9 +57,11 @@ def test_table_8(reference_data):
     assert list(matrix[0])[-1] == "win_rate"
     pooled = sorted(float(each["win_rate"]) for each in matrix)
     assert pooled == pytest.approx([27.481, 29.592, 30.485, 80.357, 82.061], abs=0.001)
-    own = row(study, "matrix", system="LLaMA2")
-    cells = sorted(own[each["system"]] for each in matrix if each["system"] != "LLaMA2")
-    assert cells == pytest.approx([9.694, 9.794, 49.495, 52.551], abs=0.001)
+    order = ["LLaMA2", "LLaVA", "CS-LLaMA2", "CS-LLaVA", "CS-LLaVA (FE+TH+THT)"]
+    published = [52.551, 49.495, 9.694, 9.794, 49.485, 6.566, 7.071, 10.309, 7.071, 47.959]
+    for (first, second), cell in zip(combinations(order, 2), published, strict=True):
+        assert row(study, "matrix", system=first)[second] == pytest.approx(cell, abs=0.001)
+        assert row(study, "matrix", system=second)[first] == pytest.approx(100 - cell, abs=0.001)
     assert r"\textbf{82.061}" in export(study, "matrix", "tex").decode()
 
 
@@ -68,6 +71,14 @@ def test_llmfao_people_and_judge(reference_data):
     study = imported((reference_data / "votes/llmfao-gpt4.csv").read_bytes(), judge="gpt-4", columns=chosen)
     best = row(study, "winrates", judged_by="humans", system="GPT 4", **OVERALL)
     assert (best["n"], round(best["win_rate"], 3)) == (158, 78.481)
+    with (reference_data / "votes/llmfao-expected-scores.csv").open() as file:
+        counting = {
+            each["item"]: float(each["score"])
+            for each in csv.DictReader(file)
+            if each["algorithm"] == "counting"
+        }
+    pooled = rows(study, "winrates", judged_by="humans", **OVERALL)
+    assert {each["system"]: each["wins"] + each["ties"] / 2 for each in pooled} == counting
     assert [each["valid"] for each in rows(study, "counts")] == [8931, 2139]
     assert round(row(study, "agreement", statistic="Krippendorff's alpha, nominal")["value"], 4) == 0.2906
     assert round(row(study, "agreement", first="gpt-4", statistic="correlation")["value"], 3) == 0.258

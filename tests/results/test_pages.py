@@ -1,5 +1,7 @@
 import html
+import json
 import re
+import uuid
 from datetime import timedelta
 
 import pytest
@@ -7,10 +9,14 @@ from axe_playwright_python.sync_playwright import Axe
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
 
 from annotation.corpus.models import Case
 from annotation.rating.rubrics import built_in_rubrics
 from evaluation.results import snapshots
+from evaluation.results.catalogue import table_names
+from evaluation.results.exports import export
 from evaluation.results.models import Snapshot
 from jobs.models import Job
 from tests.results.studies import add_judge, imported, make_first_replies_identical, new_study, rated
@@ -32,8 +38,8 @@ def address(study, rest=""):
 
 @pytest.mark.parametrize("design", DESIGNS)
 def test_a_page_from_empty_to_full_and_each_kind_of_figure_leads_to_its_judgments(admin_client, design):
-    task, settings = DESIGNS[design]
-    study = new_study(task, cases=4, **settings)
+    task, choices = DESIGNS[design]
+    study = new_study(task, cases=4, **choices)
     assert "No results yet" in admin_client.get(address(study)).text
     rated(study, ["Ada"], limit=1)
     assert "As judged by people" in admin_client.get(address(study)).text
@@ -55,6 +61,31 @@ def test_a_page_from_empty_to_full_and_each_kind_of_figure_leads_to_its_judgment
     for link, n in kinds.values():
         assert admin_client.get(html.unescape(link)).context["page"].paginator.count == int(n), link
     assert "Worry 1 is on my mind" in admin_client.get(address(study, "case/?case=SECRET-case-1")).text
+
+
+any_vote = st.tuples(
+    st.sampled_from(["humans", "robot"]),
+    st.permutations(["a", "b", "c", "system"]),
+    st.sampled_from(["A", "B", "tie", "failed"]),
+    st.sampled_from(["", "introduction", "round 5"]),
+    st.integers(0, 2),
+)
+
+
+@settings(max_examples=20, suppress_health_check=[HealthCheck.function_scoped_fixture])
+@given(st.lists(any_vote, min_size=1, max_size=12))
+def test_any_votes_give_a_page_and_tables_with_finite_numbers(admin_client, votes):
+    lines = ["judged_by,system_a,system_b,winner,status,stage,case,item"]
+    for judge, (a, b, *_), outcome, stage, case in votes:
+        judge, status = ("robot", "failed") if outcome == "failed" else (judge, "valid")
+        winner = {"A": a, "B": b, "tie": "tie"}.get(outcome, "")
+        lines.append(f"{judge},{a},{b},{winner},{status},{stage},{case},{a}{b}{stage}{case}")
+    study = imported("\n".join(lines), uuid.uuid4().hex)
+    for judge in ["humans", "robot"]:
+        assert admin_client.get(address(study, f"?judged_by={judge}")).status_code == 200
+    for name in table_names(study):
+        for row in json.loads(export(study, name, "json")):
+            assert row.get("ci_low") is None or row["ci_low"] < row["ci_high"], name
 
 
 def test_an_answers_share_leads_to_those_answers(admin_client):

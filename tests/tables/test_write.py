@@ -54,6 +54,12 @@ def test_csv_holds_no_formula_and_reads_back():
     assert [unguard(row[0]) for row in rows] == AWKWARD
 
 
+@given(st.lists(st.tuples(st.text(alphabet='a,"\r\n =é'), st.text()), max_size=5))
+def test_any_text_survives_csv(rows):
+    written = write_table(Table("t", ["a", "b"], rows), "csv").decode()
+    assert [tuple(map(unguard, row)) for row in csv.reader(io.StringIO(written, newline=""))][1:] == rows
+
+
 def test_csv_keeps_numbers_exact():
     table = Table("t", ["x"], [[-1.5], [26.459627], [1e-30], [Decimal("0.0625")], [-2]])
     assert write_table(table, "csv").split() == [b"x", b"-1.500", b"26.459627", b"1e-30", b"0.0625", b"-2"]

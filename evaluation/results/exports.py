@@ -51,7 +51,7 @@ def with_raters_names(table: Table, study: Study) -> Table:
 def study_table(study: Study, name: str, against: str | None = None) -> Table:
     reference = checked_reference(study, against)
     if name in _RECORDS:
-        return with_origin(_RECORDS[name](study), study)  # type: ignore[operator]
+        return with_origin(_RECORDS[name](study), study)
     if name not in table_names(study):
         known = ", ".join([*_RECORDS, *table_names(study)])
         raise UserError(f"A {study.task} study has no table “{name}”. Choose one of {known}.")

@@ -5,6 +5,7 @@ import textwrap
 import threading
 import warnings
 from collections.abc import Callable, Iterable
+from typing import Any
 
 import matplotlib
 from matplotlib.axes import Axes
@@ -14,7 +15,7 @@ from matplotlib.patches import Patch, Rectangle
 from evaluation.results.charts import Chart, Panel
 
 INK, WASH = "#1b2426", "#e2f1f2"
-PARTS = (
+PARTS: tuple[dict[str, Any], ...] = (
     {"facecolor": "#4f9fa8", "edgecolor": "white"},
     {"facecolor": "#eceff0", "edgecolor": "white"},
     {"facecolor": "#f3cf9b", "edgecolor": "#a56a16", "hatch": "////"},
@@ -58,7 +59,7 @@ def _draw_panel(axes: Axes, panel: Panel, as_bars: bool) -> None:
     if as_bars:
         left = [0.0] * len(marks)
         for widths, style in zip(zip(*(mark.shares for mark in marks), strict=True), PARTS, strict=True):
-            axes.barh(places, widths, 0.72, left, linewidth=0, **style)  # type: ignore[arg-type]
+            axes.barh(places, widths, 0.72, left, linewidth=0, **style)
             left = [start + width for start, width in zip(left, widths, strict=True)]
     else:
         axes.grid(axis="x", color="#d9dfe0", linewidth=0.6)
@@ -101,7 +102,7 @@ def draw_chart(chart: Chart, source: str) -> Figure:
         Patch(label=label, linewidth=0, **style)
         for label, style in zip(chart.legend, PARTS, strict=False)
         if label
-    ]  # type: ignore[arg-type]
+    ]
     note = Patch(visible=False, label=f"Lines are 95% intervals. {_one_line(source, 70)}")
     figure.legend(
         handles=[*keys, note], loc="outside lower left", ncols=4, frameon=False, fontsize=8, columnspacing=1
@@ -110,7 +111,8 @@ def draw_chart(chart: Chart, source: str) -> Figure:
 
 
 def draw_transcript(title: str, entries: list[tuple[str, str, bool]]) -> Figure:
-    blocks, total = [], 2
+    blocks: list[tuple[list[str], list[str], bool]] = []
+    total = 2
     for speaker, text, shaded in [("", title, False), *entries]:
         lines = textwrap.wrap(_one_line(text, 6000), 92 if speaker else 100) or [""]
         names = textwrap.wrap(_one_line(speaker, 44), 22)

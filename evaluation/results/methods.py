@@ -70,6 +70,9 @@ def _tally(counts: Row) -> str:
 
 
 def _people(study: Study, counts: Row) -> Iterator[str]:
+    if not study.raters_per_item:
+        yield "The study is for model judges only, and none has judged yet."
+        return
     if study.origin == Study.Origin.IMPORTED:
         yield f"The file names {count_of(counts['raters'], 'rater')}."
     else:
@@ -98,7 +101,7 @@ def _exclusions(study: Study) -> Iterator[str]:
     enrolments = list(study.enrolments.select_related("rater").order_by("pk"))
     excluded = [each for each in enrolments if each.exclusion_reason]
     if not excluded:
-        yield "No rater was excluded."
+        yield "No rater was excluded." if study.raters_per_item else "No people took part."
         return
     # An admin's reason may name raters, in whole or by one word of the name.
     pseudonyms = {

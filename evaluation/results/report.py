@@ -74,7 +74,8 @@ def _files(analysis: Analysis, judgments: Table) -> Iterator[tuple[str, bytes]]:
         for format_name, content in case_files(study, case, FIGURE_TYPES).items():
             yield f"figures/case.{format_name}", content
     for _, further in collecting_report.send(Study, study=study):
-        yield from (further or {}).items()
+        if isinstance(further, dict):
+            yield from further.items()
 
 
 def build_report(study: Study, against: str | None = None) -> bytes:

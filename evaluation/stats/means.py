@@ -10,7 +10,7 @@ ALPHA = 0.05
 CONFIDENCE = 1 - ALPHA
 NO_SPREAD = 1e-9
 Scale = tuple[float, float]
-Floats = NDArray[np.float64]
+Floats = NDArray[np.floating]
 Codes = NDArray[np.intp]
 
 

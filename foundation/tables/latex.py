@@ -72,7 +72,7 @@ def _spell(match: re.Match[str]) -> str:
         return _SYMBOLS[character]
     if not character.isprintable():
         return " "
-    letter, *marks = unicodedata.normalize("NFD", character)
+    letter, *marks = list(unicodedata.normalize("NFD", character))
     if letter.isascii() and letter.isalpha() and len(marks) == 1 and marks[0] in _ACCENTS:
         return f"\\{_ACCENTS[marks[0]]}{{{letter}}}"
     return f"\\mmcscchar{{{ord(character):04X}}}{{{character}}}"

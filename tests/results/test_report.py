@@ -17,7 +17,7 @@ from evaluation.results.report import build_report
 from evaluation.results.signals import collecting_report
 from evaluation.results.snapshots import current_analysis
 from foundation.tables.write import FORMATS
-from tests.results.studies import add_judge, imported, new_study, rated
+from tests.results.studies import add_judge, imported, new_study, rated, rows
 from tests.stopping.studies import rate, stop_early_study
 from tests.tables.test_write import compile_latex, needs_latex
 
@@ -94,6 +94,7 @@ def test_the_methods_declare_where_votes_came_from_and_any_stopping():
     rate(study)
     methods = methods_paragraph(current_analysis(study))
     assert "their votes are simulated" in methods
+    assert "1 simulated rater judged blind" in methods
     assert "of 2, 1 stopped early, 1 ran to the end" in methods
     assert b"The votes are simulated." in export(study, "matrix", "md")
     assert b"Simulated votes." in export(study, "win-tie-loss", "svg")
@@ -103,6 +104,18 @@ def test_a_judge_without_images_is_declared():
     study = new_study("score", cases=2, faces=True)
     add_judge(study)
     assert "worked from the text alone on 6" in methods_paragraph(current_analysis(study))
+
+
+def test_a_study_for_model_judges_only(admin_client):
+    study = new_study("score", cases=3, raters_per_item=0, against="plain")
+    assert "Invite raters" not in admin_client.get(f"/studies/{study.pk}/results/").text
+    assert "for model judges only" in methods_paragraph(current_analysis(study))
+    add_judge(study)
+    assert "As judged by robot, plain scores" in admin_client.get(f"/studies/{study.pk}/results/").text
+    assert {(each["judged_by"], each["against"]) for each in rows(study, "scores", system="ours")} == {
+        ("robot", "plain")
+    }
+    assert "No people took part." in methods_paragraph(current_analysis(study))
 
 
 def test_a_bars_parts_differ_in_grey():

@@ -28,7 +28,8 @@ def winrates(analysis: Analysis) -> Table:
     seen = analysis.observations
     sides = seen.sides[[*KEYS, "cluster", "value", "weight", "confidence"]]
     staged = sides[sides.stage != ANY_STAGE]
-    summaries, outcomes = {}, {}
+    summaries: dict[tuple[int, ...], Summary] = {}
+    outcomes: dict[tuple[int, ...], tuple[int, int, float]] = {}
     for by_stage, by_opponent in product([staged, sides.assign(stage=ANY_STAGE)], [True, False]):
         frame = by_stage if by_opponent else by_stage.assign(opponent=POOLED)
         summaries |= summarise(frame, KEYS)

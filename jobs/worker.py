@@ -90,7 +90,7 @@ def serve(queue_names: Sequence[str]) -> None:
     while True:
         _wait_for_redis()
         try:
-            worker = django_rq.get_worker(
+            worker: Any = django_rq.get_worker(
                 *queue_names,
                 worker_class=Worker,
                 serializer=JSONSerializer,

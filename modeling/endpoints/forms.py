@@ -10,7 +10,7 @@ from django import forms
 from django.core.exceptions import ValidationError
 
 from modeling.endpoints import keys
-from modeling.endpoints.models import MOST_CONCURRENCY, Endpoint
+from modeling.endpoints.models import DEFAULT_CONCURRENCY, MOST_CONCURRENCY, Endpoint
 
 # The model that the openai package's own documentation uses for images.
 SUGGESTED_MODEL = "gpt-6.2-sol"
@@ -27,6 +27,7 @@ class EndpointForm(forms.ModelForm):
     )
     concurrency = forms.IntegerField(
         label="Calls at once",
+        initial=DEFAULT_CONCURRENCY,
         min_value=1,
         max_value=MOST_CONCURRENCY,
         help_text="For each job. Lower it if the server often answers with a rate limit.",

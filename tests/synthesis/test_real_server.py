@@ -64,6 +64,7 @@ def test_a_dialogue_is_synthesized_from_the_browser_then_cleansed_and_exported(
         cookies = site.admin().cookies.items()
         window.add_cookies([{"name": name, "value": value, "url": site.url} for name, value in cookies])
         page = window.new_page()
+        page.set_default_timeout(120_000)
 
         page.goto(f"{site.url}/endpoints/new/")
         page.get_by_label("Name", exact=True).fill("smol")
@@ -71,6 +72,7 @@ def test_a_dialogue_is_synthesized_from_the_browser_then_cleansed_and_exported(
         page.get_by_label("Address").fill(model_server)
         page.get_by_label("Allow faces").check()
         page.get_by_role("button", name="Save").click()
+        page.get_by_text("Saved smol").wait_for()
 
         page.get_by_role("link", name="Synthesis").click()
         page.get_by_label("Dialogues wanted").fill("1")

@@ -10,7 +10,7 @@ from mmcsc_site.outages import explain_outage
 
 
 def error_page(status: int, title: str, advice: str) -> HttpResponse:
-    page = render_to_string("errors/error.html", {"title": title, "advice": advice})
+    page = render_to_string("errors/error.html", {"title": title, "advice": advice, "status": status})
     return HttpResponse(page, status=status, headers={"Cache-Control": "no-store"})
 
 

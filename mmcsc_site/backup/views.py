@@ -49,7 +49,7 @@ def backups(request: HttpRequest) -> HttpResponse:
         upload, replace = form.cleaned_data["file"], form.cleaned_data.get("replace", False)
         with errors_on(form):
             restored = restore(upload, upload.name, audit.actor_of(request), replace=replace)
-            messages.success(request, f"{restored} Sign in as one of its admins.")
+            messages.success(request, f"Restored {restored.manifest}. Sign in as one of its admins.")
             return redirect("accounts:login")
     shelved = [
         Shelved(name, datetime.fromtimestamp(path.stat().st_mtime, UTC), path.stat().st_size)

@@ -2,6 +2,7 @@
 
 import fcntl
 import logging
+import os
 import shutil
 import socket
 import sys
@@ -13,19 +14,25 @@ from mmcsc_site.serving.supervisor import Child
 
 logger = logging.getLogger(__name__)
 
-# -P keeps a `jobs` or `evaluation` folder in the current directory from hiding ours.
-PYTHON = [sys.executable, "-P", "-m"]
+
+def _python(module: str, *arguments: str) -> list[str]:
+    """-P keeps a `jobs.py` or `evaluation.py` in the current folder from hiding our packages."""
+    command = [sys.executable, "-P", "-m", module, *arguments]
+    if settings.ASSETS == settings.PACKAGE:
+        return command
+    # A checkout need not be installed.
+    path = os.pathsep.join(filter(None, [str(settings.ASSETS), os.environ.get("PYTHONPATH")]))
+    return ["/usr/bin/env", f"PYTHONPATH={path}", *command]
 
 
 def web_server(listener: socket.socket) -> Child:
-    options = ["--config", "python:mmcsc_site.serving.web", "--bind", f"fd://{listener.fileno()}"]
-    options += ["--chdir", str(settings.PACKAGE.parent)]
-    return Child("web server", [*PYTHON, "gunicorn", *options], keep_open=(listener.fileno(),))
+    command = _python("mmcsc_site.serving.gunicorn_app", str(listener.fileno()))
+    return Child("web server", command, keep_open=(listener.fileno(),))
 
 
 def background(*, with_workers: bool) -> list[Child]:
     queues = settings.RQ_QUEUES if with_workers else []
-    workers = [Child(f"{queue} worker", [*PYTHON, "mmcsc_site", "worker", queue]) for queue in queues]
+    workers = [Child(f"{queue} worker", _python("mmcsc_site", "worker", queue)) for queue in queues]
     if settings.REDIS_SOCKET is None:
         return workers
     program = shutil.which("valkey-server") or shutil.which("redis-server")

@@ -1,6 +1,7 @@
 """Keeps the server's processes running, and ends them all with itself."""
 
 import logging
+import os
 import signal
 import subprocess
 import sys
@@ -65,10 +66,14 @@ class Supervisor:
             child.next_start = now + child.pause
         if not child.process and now >= child.next_start and child.may_start():
             child.process = subprocess.Popen(
-                child.command, stdin=subprocess.DEVNULL, pass_fds=child.keep_open, start_new_session=True
+                child.command,
+                stdin=subprocess.DEVNULL,
+                pass_fds=child.keep_open,
+                start_new_session=True,
+                # The child reports itself, so there is no moment at which a kill would leave it unknown.
+                preexec_fn=lambda: self._brief_guard(os.getpid()),
             )
             child.started_at = now
-            self._brief_guard()
 
     def _stop(self) -> None:
         for last in (False, True):
@@ -94,8 +99,8 @@ class Supervisor:
         command = [sys.executable, "-P", sessions.__file__]
         return subprocess.Popen(command, stdin=subprocess.PIPE, bufsize=0, start_new_session=True)
 
-    def _brief_guard(self) -> None:
+    def _brief_guard(self, *new: int) -> None:
         assert self.guard.stdin
-        leaders = " ".join(str(child.process.pid) for child in self.children if child.process)
+        leaders = [*new, *(child.process.pid for child in self.children if child.process)]
         with suppress(BrokenPipeError):
-            self.guard.stdin.write(f"{leaders}\n".encode())
+            self.guard.stdin.write(f"{' '.join(map(str, leaders))}\n".encode())

@@ -33,8 +33,9 @@ def test_it_runs_restarts_and_stops_its_children_under_a_long_path(tmp_path):
         assert "Traceback" not in server.log
 
 
-def test_without_redis_people_still_rate(stocked, tmp_path):
-    stocked.env["PATH"] = str(tmp_path)
+def test_people_rate_without_redis_from_a_researcher_s_own_folder(stocked, tmp_path):
+    stocked.env |= {"PATH": str(tmp_path), "MMCSC_DATA": "data"}
+    (stocked.folder / "evaluation.py").write_text("raise SystemExit('not ours')")
     server = stocked.serve()
     assert "background jobs will wait" in server.log
     link = stocked.run("invite", STUDY, "ada").split()[-1]

@@ -26,10 +26,9 @@ _SIGNS = {
     " die": r"\b(want(s|ed|ing)? to|wanna|(ready|need|deserve) to|rather|should|(wish|hope) i( [cw]ould)?)"
     r"( just)? die\b",
     "dead": r"\b(better off|(wish|if|rather) i (was|were)|(rather|to|should) be) dead\b",
-    " liv": r"(no (reason|point|will)( left)? (to|in|of)|want to keep|tired of|nothing to"
+    "liv": r"(not|n't) worth living|(n't|not|dont) (want|deserve) to be alive"
+    r"|(no (reason|point|will)( left)? (to|in|of)|want to keep|tired of|nothing to"
     r"|(n't|not|dont) (want|deserve) to) liv(e|ing)\b(?! (in|with|here|there|at|on|like)\b)",
-    "worth living": r"(not|n't) worth living",
-    "alive": r"(n't|not|dont) (want|deserve) to be alive",
     "without me": r"better( off| place)? without me",
     "born": r"wish i('d| had| was| were)( never|n't)( been)? born",
     "anymore": r"(n't|not|dont) want to (be here|exist|wake up) anymore",

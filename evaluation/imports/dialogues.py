@@ -95,7 +95,7 @@ class DialoguesImporter(Importer[Draft, DialoguePlan]):
         rows = self._reader.dialogues(rows, report)
         for _, draft in rows:
             draft.key = draft.key or _derived_key(draft)
-        finder = FaceFinder(self.images, {draft.facts.get("image_sha256") for _, draft in rows} - {None})
+        finder = FaceFinder(self.images, {draft.facts.get("image_sha256", "") for _, draft in rows} - {""})
         stored = self._stored_cases({draft.key for _, draft in rows})
         plan = DialoguePlan(finder.batch, case_ids={key: case.pk for key, case in stored.items()})
         seen: dict[str, tuple[int, Draft]] = {}

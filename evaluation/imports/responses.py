@@ -1,5 +1,6 @@
 """Importing systems' replies to the histories of a dataset's own dialogues."""
 
+from functools import lru_cache
 from typing import NamedTuple
 
 from annotation.corpus.datasets import dataset_named, refuse_demo
@@ -26,6 +27,14 @@ class Response(NamedTuple):
 Replies = dict[tuple[int, int, str], str]
 
 
+@lru_cache(maxsize=256)
+def _check_system(name: str) -> None:
+    try:
+        check_name(name)
+    except UserError as error:
+        raise BadRow("system", f"is refused. {error}") from None
+
+
 class ResponsesImporter(Importer[Response, Replies]):
     noun = "response"
     fields = (
@@ -41,10 +50,7 @@ class ResponsesImporter(Importer[Response, Replies]):
 
     def parse(self, row: Row) -> Response:
         system = row.name("system", required=True)
-        try:
-            check_name(system)
-        except UserError as error:
-            raise BadRow("system", f"is refused. {error}") from None
+        _check_system(system)
         if (text := row.raw("response")) is None:
             raise BadRow("response", "is missing")
         return Response(row.name("id", required=True), row.stage(), system, checked_text("response", text))

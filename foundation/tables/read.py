@@ -8,7 +8,7 @@ from typing import IO
 from foundation.errors import UserError
 from foundation.tables.read_grid import read_delimited, read_workbook
 from foundation.tables.read_json import read_json
-from foundation.tables.read_records import MAX_FILE_BYTES, MAX_VALUES, Records, megabytes
+from foundation.tables.read_records import MAX_FILE_BYTES, MAX_VALUES, Records, megabytes, only
 
 _WORKBOOK_SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _NOT_TEXT = "it is not a workbook, nor text in UTF-8, UTF-16 or Windows-1252. Save it as UTF-8."
@@ -26,7 +26,7 @@ def read_records(file: IO[bytes], name: str, expected: Collection[str] = ()) -> 
             records = read_workbook(content, expected)
         else:
             text = decode(content)
-            if sum(map(text.count, ",;\t\n[{")) > MAX_VALUES:
+            if len(content) > MAX_VALUES and len(only(b",;\t\n[{", content)) > MAX_VALUES:
                 raise UserError(f"it holds more than the limit of {MAX_VALUES:,} values. Split it.")
             is_json = name.lower().endswith((".json", ".jsonl", ".ndjson")) or _JSON_START.match(text)
             records = read_json(text, expected) if is_json else read_delimited(text, expected)

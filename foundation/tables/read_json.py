@@ -3,10 +3,13 @@
 import json
 import re
 from collections.abc import Collection
+from functools import lru_cache
 from typing import Any
 
+import orjson
+
 from foundation.errors import UserError
-from foundation.tables.read_records import MAX_DEPTH, Records, Unreadable, check_width, column_name
+from foundation.tables.read_records import MAX_DEPTH, Records, Unreadable, check_width, column_name, only
 
 _TOO_DEEP = f"it nests deeper than the limit of {MAX_DEPTH} levels."
 _LINE_END = re.compile(r"\r\n?")
@@ -29,14 +32,16 @@ def read_json(text: str, expected: Collection[str]) -> Records:
 
 def _read_lines(text: str, as_a_whole: ValueError) -> Records:
     records = Records("line")
+    text = _LINE_END.sub("\n", text) if "\r" in text else text
+    brackets = only(b"[{\n", text.encode()).split(b"\n")
     # Not splitlines(): JSON allows U+2028 and its like inside a string.
-    for number, line in enumerate((_LINE_END.sub("\n", text) if "\r" in text else text).split("\n"), 1):
-        if not line.strip():
+    for number, (line, opened) in enumerate(zip(text.split("\n"), brackets, strict=True), start=1):
+        if not line or line.isspace():
             continue
         if not records.rows and (line.strip() == "{" or line.lstrip().startswith("[")):
             raise UserError(f"it is not valid JSON: {as_a_whole}.")
         try:
-            records.add(number, _as_row(_load(line)))
+            records.add(number, _as_row(_load(line) if len(opened) > MAX_DEPTH else _load_shallow(line)))
         except json.JSONDecodeError as error:
             records.add(number, Unreadable(f"not valid JSON: {error.msg} (character {error.colno})"))
         except ValueError:
@@ -44,19 +49,25 @@ def _read_lines(text: str, as_a_whole: ValueError) -> Records:
     return records
 
 
+def _load_shallow(line: str) -> Any:
+    """orjson is twice as fast, but refuses NaN and, on a whole file, reserves many times its size."""
+    try:
+        return orjson.loads(line)
+    except orjson.JSONDecodeError:
+        return _load(line)
+
+
 def _load(text: str) -> Any:
     try:
         value = _DECODER.decode(text)
     except RecursionError:
         raise UserError(_TOO_DEEP) from None
-    if text.count("[") + text.count("{") > MAX_DEPTH:
-        level = [value] if isinstance(value, dict | list) else []
-        for _ in range(MAX_DEPTH):
-            inside = (child for each in level for child in (each.values() if type(each) is dict else each))
-            level = [child for child in inside if type(child) in (dict, list)]
-        if level:
-            raise UserError(_TOO_DEEP)
-    return value
+    level = [value] if isinstance(value, dict | list) else []
+    for _ in range(MAX_DEPTH):
+        inside = (child for each in level for child in (each.values() if type(each) is dict else each))
+        if not (level := [child for child in inside if type(child) in (dict, list)]):
+            return value
+    raise UserError(_TOO_DEEP)
 
 
 def _listed(document: Any, expected: Collection[str]) -> list[Any]:
@@ -74,4 +85,9 @@ def _listed(document: Any, expected: Collection[str]) -> list[Any]:
 def _as_row(value: Any) -> dict[str, Any] | Unreadable:
     if not isinstance(value, dict):
         return Unreadable("is not a JSON object")
-    return {column_name(key): each for key, each in value.items()}
+    return value if _are_column_names(*value) else {column_name(key): each for key, each in value.items()}
+
+
+@lru_cache(maxsize=64)
+def _are_column_names(*keys: str) -> bool:
+    return all(key == column_name(key) for key in keys)

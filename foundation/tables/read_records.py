@@ -63,3 +63,8 @@ def as_text(value: Any) -> str:
 
 def megabytes(size: int) -> str:
     return f"{-(-size // MEGABYTE):,} MB"
+
+
+def only(marks: bytes, content: bytes) -> bytes:
+    """The marks as they occur. One pass, where counting each would take several."""
+    return content.translate(None, bytes(set(range(256)) - set(marks)))

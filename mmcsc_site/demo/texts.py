@@ -5,7 +5,6 @@ import tomllib
 from dataclasses import dataclass, field
 from functools import cache
 from importlib.resources import files
-from itertools import cycle
 from typing import Any
 
 from annotation.corpus.turns import CLIENT, THERAPIST, Turn
@@ -46,7 +45,7 @@ class SampleCase:
 
 
 def as_turns(texts: list[str]) -> list[Turn]:
-    return [{"role": role, "text": text} for role, text in zip(cycle((CLIENT, THERAPIST)), texts)]
+    return [{"role": THERAPIST if place % 2 else CLIENT, "text": text} for place, text in enumerate(texts)]
 
 
 @cache

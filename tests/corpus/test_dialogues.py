@@ -106,6 +106,11 @@ def test_bad_rows_are_named_and_nothing_is_stored():
     assert not Dataset.objects.exists()
 
 
+def test_a_long_run_of_one_fault_is_one_line():
+    report = load_dialogues(*[BAD[-1]] * 30, BAD[0], BAD[-1], skip_bad_rows=True)
+    assert [line.partition(":")[0] for line in report.fault_lines()] == ["lines 1 to 30", "line 32"]
+
+
 def test_skipping_bad_rows_and_a_dry_run():
     assert load_dialogues(*BAD, skip_bad_rows=True, dry_run=True).summary().startswith("Would add 1 dialogue")
     assert not Dataset.objects.exists()

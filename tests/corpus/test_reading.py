@@ -63,6 +63,10 @@ def test_json_in_its_three_shapes(content):
     assert values(content) == EXPECTED
 
 
+def test_nan_is_a_missing_value():
+    assert values(b'{"id": 1}\n{"id": NaN}') == [{"id": 1}, {"id": None}]
+
+
 def test_a_bad_line_or_row_is_one_bad_row():
     lines = read(b'{"id": 1}\n\n{"id": \n[]\n').rows
     assert [(number, type(row)) for number, row in lines] == [(1, dict), (3, Unreadable), (4, Unreadable)]
@@ -74,6 +78,7 @@ def test_a_bad_line_or_row_is_one_bad_row():
     [
         (b"", "no rows"),
         (b"id,text\n", "no rows"),
+        (b'{"id": 1}\n{"id":' + b"[" * 100 + b"]" * 100 + b"}", "100 levels"),
         (b'id,text\n1,ok\n2,"never closed\n3,x\n', "row 3 has a stray or unclosed quotation mark"),
         (b'[\n{"id": 1},\n{"id": }\n]', "line 3"),
         (b"\x00\x01\x02binary", "not a workbook, nor text"),
@@ -81,7 +86,7 @@ def test_a_bad_line_or_row_is_one_bad_row():
         (workbook(a=ROWS, b=ROWS), "sheets a, b have the same columns"),
         ("id,text\n1,I’m at the café\n".encode() + b"2,caf\xe9\n", "line 3"),
     ],
-    ids=range(8),
+    ids=range(9),
 )
 def test_an_unreadable_file_is_refused_with_its_cause(content, cause):
     with pytest.raises(UserError, match=cause):

@@ -30,7 +30,14 @@ MAX_TURNS = 2000
 ID_COLUMNS = ("dialogue_id", "dialog_id", "conversation_id", "case", "case_id")
 
 _CLIENT_WORDS = ("client", "user", "human", "patient", "seeker", "speaker", "usr")
-_THERAPIST_WORDS = ("therapist", "assistant", "gpt", "counselor", "counsellor", "psychotherapist")
+_THERAPIST_WORDS: tuple[str, ...] = (
+    "therapist",
+    "assistant",
+    "gpt",
+    "counselor",
+    "counsellor",
+    "psychotherapist",
+)
 _THERAPIST_WORDS += ("supporter", "listener", "sys")
 # An instruction to the model is no turn.
 _ROLES: dict[str, Role | None] = dict.fromkeys(_CLIENT_WORDS, CLIENT)

@@ -1,11 +1,13 @@
 """What an import did, or would do."""
 
 from dataclasses import dataclass, field
+from itertools import groupby
 from typing import NamedTuple
 
 from foundation.errors import UserError
 
 BAD_ROWS_LISTED = 1000
+_LONG_RUN = 20
 
 
 class Fault(NamedTuple):
@@ -14,6 +16,12 @@ class Fault(NamedTuple):
     number: int
     field: str
     cause: str
+
+
+def _run_of(placed: tuple[int, Fault]) -> tuple[int, str, str]:
+    """The same for rows that follow one another and have one fault."""
+    place, fault = placed
+    return fault.number - place, fault.field, fault.cause
 
 
 @dataclass
@@ -35,13 +43,19 @@ class Report:
         return counted(len(self.faults) + self.more_faults, f"bad {self.unit}")
 
     def fault_lines(self) -> list[str]:
-        lines = [
-            " ".join(filter(None, [f"{self.unit} {number}:" if number else "", field, cause]))
-            for number, field, cause in sorted(self.faults)[:BAD_ROWS_LISTED]
-        ]
-        if more := len(self.faults) + self.more_faults - len(lines):
-            lines.append(f"and {more:,} more")
-        return lines
+        lines: list[str] = []
+        unlisted = self.more_faults
+        for _, group in groupby(enumerate(sorted(self.faults)), key=_run_of):
+            run = [fault for _, fault in group]
+            first, last = run[0], run[-1]
+            what = f"{first.field} {first.cause}".lstrip()
+            if len(lines) >= BAD_ROWS_LISTED:
+                unlisted += len(run)
+            elif len(run) >= _LONG_RUN:
+                lines.append(f"{self.unit}s {first.number} to {last.number}: {what}")
+            else:
+                lines += [f"{self.unit} {fault.number}: {what}" if fault.number else what for fault in run]
+        return [*lines, f"and {unlisted:,} more"] if unlisted else lines
 
     def summary(self) -> str:
         parts = [f"{'Added' if self.stored else 'Would add'} {counted(self.added, self.noun)}"]

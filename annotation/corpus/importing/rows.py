@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any, TypeVar
 
 from annotation.corpus.clusters import MAX_THOUGHT_LENGTH
@@ -19,6 +20,7 @@ _STAGE_NUMBERS = {name: number for number, name in enumerate(STAGES, start=1)} |
 _YES_OR_NO = (
     {"": None} | dict.fromkeys(("true", "yes", "1"), True) | dict.fromkeys(("false", "no", "0"), False)
 )
+_NO_COLUMN = "No Column"  # No file has it, as names are read in lower case.
 _UNSTORABLE = re.compile("[\0\ud800-\udfff]")
 
 Meaning = TypeVar("Meaning")
@@ -43,6 +45,8 @@ def checked_text(field: str, value: Any, limit: int = MAX_TEXT_LENGTH) -> str:
     if type(value) is not str:
         if isinstance(value, dict | list):
             raise BadRow(field, "is a list or an object, where text is expected")
+        if isinstance(value, float) and abs(value) >= 2**53:
+            raise BadRow(field, "is a number too long to be read exactly; write it as text")
         value = as_text(value)
     if len(value) > limit:
         raise BadRow(field, f"has {len(value):,} characters, and the limit is {limit:,}")
@@ -68,10 +72,10 @@ class Row:
 
     def raw(self, field: str) -> Any:
         """None where the field has no column or no value."""
-        return self.values.get(self.columns.get(field))  # type: ignore[arg-type]
+        return self.values.get(self.columns.get(field, _NO_COLUMN))
 
     def text(self, field: str, required: bool = False, limit: int = MAX_TEXT_LENGTH) -> str:
-        value = self.raw(field)
+        value = self.values.get(self.columns.get(field, _NO_COLUMN))
         text = "" if value is None else checked_text(field, value, limit).strip()
         if required and not text:
             raise BadRow(field, "is empty")
@@ -101,10 +105,15 @@ class Row:
 
     def stage(self, field: str = "stage") -> int | None:
         """From a number, a stage's name or `round 5`. None where it is empty."""
-        word = folded(self.text(field))
-        if not word or word in _STAGE_NUMBERS:
-            return _STAGE_NUMBERS.get(word)
-        number = re.fullmatch(r"(?:round |stage )?([0-9]{1,5})(?:[.,]0+)?", word)
-        if not number or not 1 <= int(number[1]) <= MAX_STAGE:
-            raise BadRow(field, f"is {quoted(word)}, not a number from 1 or one of {', '.join(STAGES)}")
-        return int(number[1])
+        return _stage_named(field, self.text(field))
+
+
+@lru_cache(maxsize=256)
+def _stage_named(field: str, text: str) -> int | None:
+    word = folded(text)
+    if not word or word in _STAGE_NUMBERS:
+        return _STAGE_NUMBERS.get(word)
+    number = re.fullmatch(r"(?:round |stage )?([0-9]{1,5})(?:[.,]0+)?", word)
+    if not number or not 1 <= int(number[1]) <= MAX_STAGE:
+        raise BadRow(field, f"is {quoted(word)}, not a number from 1 or one of {', '.join(STAGES)}")
+    return int(number[1])

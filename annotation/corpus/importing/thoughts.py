@@ -13,7 +13,7 @@ from annotation.corpus.spellings import traps_named
 from annotation.corpus.vocabulary import TRAPS
 from foundation.bulk import insert_rows
 
-TRAP_COLUMNS = ("trap", "thinking_traps_addressed", "thinking_traps", "thinking_trap")
+TRAP_COLUMNS: tuple[str, ...] = ("trap", "thinking_traps_addressed", "thinking_traps", "thinking_trap")
 TRAP_COLUMNS += ("distortions", "distortion", "cognitive_distortion", "dominant_distortion")
 
 

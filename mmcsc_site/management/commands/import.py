@@ -1,4 +1,6 @@
-from contextlib import nullcontext
+import gc
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import Annotated
 
@@ -21,6 +23,16 @@ Columns = Annotated[
 ]
 DryRun = Annotated[bool, Option("--dry-run", help="Check everything and store nothing.")]
 SkipBadRows = Annotated[bool, Option("--skip-bad-rows", help="Store the good rows, and name the bad.")]
+
+
+@contextmanager
+def _without_garbage_collection() -> Iterator[None]:
+    """Rows have no cycles, and looking for some takes a sixth of a large import's time."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.enable()
 
 
 class Command(TyperCommand):
@@ -110,11 +122,17 @@ class Command(TyperCommand):
             raise UserError(f"--column takes FIELD=COLUMN, not {unpaired[0]!r}.")
         columns = {field: column for field, _, column in (pair.partition("=") for pair in pairs or ())}
         with (
+            _without_garbage_collection(),
             open_file(path) as file,
             open_folder(images) if images else nullcontext(Directory(path.parent)) as folder,
         ):
-            importer, records = prepare(kind, Source(file, path.name, folder), options, columns)
-            report = import_records(importer, records, columns, dry_run=dry_run, skip_bad_rows=skip_bad_rows)
+            source = Source(file, path.name, folder)
+            report = import_records(
+                *prepare(kind, source, options, columns),
+                columns,
+                dry_run=dry_run,
+                skip_bad_rows=skip_bad_rows,
+            )
         self._finish(kind, path, report)
 
     def _finish(self, kind: str, path: Path, report: Report) -> None:

@@ -5,11 +5,12 @@ from django.db import connection
 
 from annotation.corpus.models import Reply
 from annotation.rating.answers import Answer, Outcome, submit
+from annotation.rating.exclusion import exclude, restore
 from annotation.rating.invites import invite
 from annotation.rating.lifecycle import set_status
 from annotation.rating.models import Judgment, Slot
 from annotation.rating.serving import next_step
-from annotation.rating.signals import judgment_stored, judgments_reconsidered
+from annotation.rating.signals import judgment_stored
 from evaluation.stopping.overview import stopping_context
 from evaluation.stopping.report import stopping_of
 from modeling.systems.names import ensure_sources
@@ -102,11 +103,12 @@ def test_a_changed_answer_can_reopen_a_pair():
 def test_excluding_a_rater_reopens_the_pair_and_restoring_settles_it():
     study = stop_early_study(systems=TWO)
     rate(study)
-    for reason, state, free in [("careless", "open", 28), ("", "settled", 0)]:
-        study.enrolments.update(exclusion_reason=reason)
-        judgments_reconsidered.send(None, study=study)
-        assert report(study).state == state
-        assert study.slots.filter(state=Slot.State.FREE).count() == free
+    enrolment = invite(study, "one")
+    exclude(enrolment, "careless", "test")
+    assert (report(study).state, report(study).cases) == ("open", 0)
+    assert study.slots.filter(state=Slot.State.FREE).count() == 28
+    restore(enrolment, "test")
+    assert report(study).state == "settled" and not rate(study, "two")
 
 
 def test_closing_counts_partly_judged_cases_but_buys_no_extra_look():

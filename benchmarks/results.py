@@ -15,6 +15,9 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from typing import Any
 
+import django
+from django.db import transaction
+
 from tests.installation import Installation, client, wait_until
 
 SIZES = (3_200, 32_000, 320_000)
@@ -23,6 +26,7 @@ JUDGMENTS_A_CASE = 32  # Four pairs, four stages and two raters, as in the paper
 RATER_SPELL = 2  # Seconds.
 
 
+@transaction.atomic
 def fill(name: str, cases: int, judged: bool = True) -> None:
     """Runs inside the installation: a dataset and a study, with simulated votes stored in bulk."""
     from annotation.corpus.models import Case, Dataset, Dialogue, Reply
@@ -126,8 +130,6 @@ def measure(site: Installation, admin: Any, bot: Any, size: int, study: str) -> 
 
 
 def main(sizes: list[int]) -> None:
-    import django
-
     with tempfile.TemporaryDirectory() as folder, Installation(folder) as site:
         filling = "from benchmarks.results import fill; fill({!r}, {}, {})"
         site.python(filling.format("open", 400, False))

@@ -36,6 +36,8 @@ def judgments_table(study: Study, for_sharing: bool = False) -> Table:
         "cluster": records.cluster,
         "planned": map(cache(lambda *cell: planned[cell_of(*cell)]), records.judge, *sources, records.stage),
     }
+    if study.against:
+        columns["against"] = [system_names()[study.against]] * len(records.item)
     if names := stopping.export_columns:
         extras = list(map(cache(stopping.export_cells), *sources, records.cluster))
         columns |= dict(zip(names, columns_of(extras, len(names)), strict=True))

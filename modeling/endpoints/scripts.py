@@ -1,6 +1,5 @@
 """Running many scripts together, so that every endpoint stays full and local models get batches."""
 
-import heapq
 import queue
 import threading
 import time
@@ -42,10 +41,10 @@ def run_scripts(
 
 @dataclass
 class _Lane:
-    """The calls for one model. The earliest script goes first, so that work is finished steadily."""
+    """The calls for one model."""
 
     remote: "RemoteModel | None"
-    waiting: list[tuple[int, Ask]] = field(default_factory=list)
+    waiting: dict[int, Ask] = field(default_factory=dict)  # By script, the longest waiting first.
     in_flight: int = 0
     dearest_call: float = 0.0
 
@@ -58,6 +57,7 @@ class _Runner(Generic[Result]):
     def __init__(self, context: JobContext, scripts: Iterable[Script[Result]], at_once: int) -> None:
         self.context, self.at_once = context, max(1, at_once)
         self.unstarted = enumerate(scripts)
+        self.all_started = False
         self.started: dict[int, Script[Result]] = {}
         self.ended: deque[tuple[int, Result]] = deque()
         self.lanes: dict[str, _Lane] = {}
@@ -111,6 +111,7 @@ class _Runner(Generic[Result]):
             self.started[position] = script
             self._advance(position, None)
             return True
+        self.all_started = True
         return False
 
     def _advance(self, position: int, completion: Completion | None) -> None:
@@ -128,13 +129,14 @@ class _Runner(Generic[Result]):
         if caller.identity not in self.lanes:
             is_remote = caller.endpoint and not caller.endpoint.local
             self.lanes[caller.identity] = _Lane(cast("RemoteModel", caller.model) if is_remote else None)
-        heapq.heappush(self.lanes[caller.identity].waiting, (position, ask))
+        self.lanes[caller.identity].waiting[position] = ask
 
     def _dispatch(self) -> None:
         job = self.context.job
         for lane in self.lanes.values():
             while lane.remote and lane.waiting and lane.in_flight < lane.limit:
-                position, ask = lane.waiting[0]
+                position = self._next_in(lane)
+                ask = lane.waiting[position]
                 most = max(lane.dearest_call, ask.cost(request_tokens(ask.request), ask.request.max_tokens))
                 if job.spending_cap is not None and most:
                     # The first call goes alone, to show how this server counts tokens.
@@ -143,10 +145,19 @@ class _Runner(Generic[Result]):
                         break
                 if ask.request.image and lane.remote.sees_images:
                     _require_images_still_allowed(lane.remote.endpoint)
-                heapq.heappop(lane.waiting)
+                del lane.waiting[position]
                 lane.in_flight += 1
                 self.set_aside[position] = most
                 threading.Thread(target=self._call, args=(lane.remote, position, ask), daemon=True).start()
+
+    def _next_in(self, lane: _Lane) -> int:
+        """The earliest script, so that what is paid for gets finished.
+
+        The last ones take turns instead, or a few would be left to run on an idle endpoint.
+        """
+        if self.all_started and self.context.job.spending_cap is None:
+            return next(iter(lane.waiting))
+        return min(lane.waiting)
 
     def _call(self, remote: "RemoteModel", position: int, ask: Ask) -> None:
         try:
@@ -177,7 +188,7 @@ class _Runner(Generic[Result]):
         return ask.store(outcome)
 
     def _run_batch(self, lane: _Lane) -> Iterator[tuple[int, Result]]:
-        batch, lane.waiting = sorted(lane.waiting), []
+        batch, lane.waiting = sorted(lane.waiting.items()), {}
         for number, completion in batch[0][1].caller.model.complete([ask.request for _, ask in batch]):
             position, ask = batch[number]
             self._advance(position, ask.store(completion))

@@ -9,6 +9,7 @@ from typing import Any
 
 from django.urls import reverse
 
+from annotation.corpus.lookups import in_batches
 from annotation.corpus.models import Case, Dataset, Dialogue
 from annotation.corpus.sensitive import client_texts, likely_sensitive
 from annotation.corpus.signals import dialogues_added
@@ -97,8 +98,8 @@ class _Run:
             return []
         with self.context.guard():
             dataset = Dataset.objects.get_or_create(name=self.order.dataset)[0]
-            for pk in plan.stale:
-                Pairing.objects.filter(pk=pk).delete()
+            for batch in in_batches(plan.stale):
+                Pairing.objects.filter(pk__in=batch).delete()
             new = [pairing for pairing in plan.pairings if pairing.pk is None]
             for pairing in new:
                 pairing.dataset = dataset

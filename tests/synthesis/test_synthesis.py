@@ -231,3 +231,12 @@ def test_a_runs_page_takes_the_same_few_queries_however_long(
     job = synthesize(12)
     with django_assert_max_num_queries(9):
         assert "synth_" in admin_client.get(job.link).text
+
+
+def test_pairs_drawn_for_a_trial_are_dropped_once_left_out(server):
+    api.run(trial_work(order(3)))
+    face = Pairing.objects.order_by("number")[0].face
+    Face.objects.filter(pk=face.pk).update(left_out=True)
+    synthesize(3)
+    assert (Case.objects.count(), Pairing.objects.count(), len(server.calls)) == (3, 3, 32)
+    assert not face.cases.exists()

@@ -88,7 +88,8 @@ def test_scores(tmp_path, rubric):
     make_corpus(3, faces=True)
     make_corpus(3)
     chosen = built_in_rubrics()[rubric]
-    study = create_study("study", chosen.task, rubric=chosen, raters_per_item=2)
+    against = "SECRET-beta" if rubric == "score" else None
+    study = create_study("study", chosen.task, rubric=chosen, raters_per_item=2, against=against)
     rate(study, "ann", at_random(study, 1))
     rate(study, "bo", at_random(study, 2), limit=4)
     assert_same_again(study, tmp_path, ["scores", "agreement"])

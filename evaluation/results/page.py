@@ -120,9 +120,16 @@ class ResultsPage:
             columns=[*self.leaders, ALL],
             heading=lambda name: "All opponents" if name == ALL else name,
         )
-        note = f"Each row's win rate against each column, in percent. {self.only_leaders}{RATE_STARS}"
+        note = (
+            "Each row's win rate against each column, in percent; empty where they never met. "
+            f"{self.only_leaders}{RATE_STARS}"
+        )
         yield Section(
-            "System by system", "matrix", note, [matrix], folded=many and bool(self.analysis.study.against)
+            "System by system",
+            "matrix",
+            note,
+            [matrix],
+            folded=long or (many and bool(self.analysis.study.against)),
         )
         if many:
             yield self._verdicts()

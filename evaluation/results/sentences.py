@@ -87,7 +87,7 @@ def _standing(clear: list[bool], others: int, noun: str) -> str:
     """`clear` has, for each clear difference, whether it is in this system's favour."""
     ahead, behind = clear.count(True), clear.count(False)
     if not clear:
-        return f"The data cannot tell it apart from {'the' if others == 1 else 'any'} {noun}."
+        return f"The data cannot tell it apart from {'the' if others == 1 else 'any one'} {noun}."
     leads = " and ".join([*[f"ahead of {ahead}"] * bool(ahead), *[f"behind {behind}"] * bool(behind)])
     if others in (ahead, behind):
         return (

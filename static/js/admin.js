@@ -12,13 +12,14 @@ for (const menu of document.querySelectorAll(".sidebar .links, .tabs")) {
 }
 
 // A table that scrolls sideways must be reachable from the keyboard.
-function makeWideTablesFocusable() {
-  for (const table of document.querySelectorAll(".table")) {
-    if (table.scrollWidth > table.clientWidth) table.tabIndex = 0;
+const tableSizes = new ResizeObserver((entries) => {
+  for (const { target } of entries) {
+    if (target.scrollWidth > target.clientWidth) target.tabIndex = 0;
   }
-}
-makeWideTablesFocusable();
-document.addEventListener("htmx:afterSettle", makeWideTablesFocusable);
+});
+const watchTables = () => document.querySelectorAll(".table").forEach((table) => tableSizes.observe(table));
+watchTables();
+document.addEventListener("htmx:afterSettle", watchTables);
 
 document.addEventListener("submit", (event) => {
   const question = event.submitter?.dataset.confirm;

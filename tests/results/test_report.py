@@ -107,7 +107,7 @@ def test_a_judge_without_images_is_declared():
 
 
 def test_a_study_for_model_judges_only(admin_client):
-    study = new_study("score", cases=3, raters_per_item=0, against="plain")
+    study = new_study("score", cases=3, judges_only=True, against="plain")
     assert "Invite raters" not in admin_client.get(f"/studies/{study.pk}/results/").text
     assert "for model judges only" in methods_paragraph(current_analysis(study))
     add_judge(study)

@@ -12,38 +12,12 @@ from foundation.errors import UserError
 MAX_CRITERIA = 8
 MAX_OPTIONS = 9
 # A criterion's name is also a form field, a spreadsheet column and an export column.
-RESERVED_NAMES = frozenset(
-    [
-        "all",
-        "avg",
-        "case",
-        "change",
-        "choice",
-        "cluster",
-        "code",
-        "comment",
-        "expression",
-        "item",
-        "judged_by",
-        "no",
-        "overall",
-        "planned",
-        "rater",
-        "reply",
-        "seconds",
-        "sensitive",
-        "skip",
-        "stage",
-        "status",
-        "system",
-        "token",
-        "traps",
-        "unsafe",
-        "unsafe_a",
-        "unsafe_b",
-        "winner",
-    ]
-)
+RESERVED_NAMES = {
+    "all", "avg", "case", "change", "choice", "cluster", "code", "comment", "expression", "item",
+    "judged_by", "no", "overall", "planned", "rater", "reply", "seconds", "sensitive", "skip", "stage",
+    "status", "swapped", "system", "token", "traps", "unsafe", "unsafe_a", "unsafe_b", "win_rate",
+    "winner",
+}  # fmt: skip
 _OPTION = re.compile(r"([0-9]|[^\W\d_][\w -]{0,29}?)\s*[=:]\s*(\S.*)")
 
 

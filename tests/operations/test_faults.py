@@ -18,7 +18,7 @@ from tests.operations.test_serve import needs_redis
 needs_prlimit = pytest.mark.skipif(sys.platform != "linux", reason="needs prlimit")
 
 
-@pytest.mark.parametrize("kind", ["stocked", "on_postgres"])
+@pytest.mark.parametrize("kind", ["stocked", pytest.param("on_postgres", marks=pytest.mark.on_demand)])
 def test_200_raters_at_once_fill_every_item_exactly(request, kind, links):
     installation = request.getfixturevalue(kind)
     server = installation.serve("--no-workers")

@@ -51,9 +51,8 @@ def insert_raw(
                 for row in rows:
                     copy.write_row([*row, *rest.values()])
         else:
-            cursor.executemany(
-                f"INSERT INTO {target} VALUES ({placeholders(columns)}{_literals(rest)})", rows
-            )  # type: ignore[arg-type]
+            statement = f"INSERT INTO {target} VALUES ({placeholders(columns)}{_literals(rest)})"
+            cursor.executemany(statement, rows)  # type: ignore[arg-type]
 
 
 def _columns(

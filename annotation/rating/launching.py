@@ -29,7 +29,7 @@ def admit_new_dialogues(dataset: Dataset, **_: object) -> None:
             _store(study, _ranked(study, plan_items(study, eligible_cases(study).filter(~Exists(known)))))
 
 
-def _ranked(study: Study, planned: Sequence[PlannedItem]) -> list[tuple[object, ...]]:
+def _ranked(study: Study, planned: Sequence[PlannedItem]) -> Sequence[tuple[object, ...]]:
     arrange = sequential_order if study.stop_early else spread_order
     rank, rows = study.last_rank, []
     for item in arrange(planned, study.seed + study.last_rank):

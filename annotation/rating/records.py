@@ -30,8 +30,8 @@ def answer_records(study: Study) -> Iterator[Record]:
     rows = answers.values_list(
         "enrolment_id", "item_id", "purpose", "seconds", "reviewed", "swapped", Cast("values", TextField())
     )
-    for row in rows.iterator(10_000):
-        yield Record(*row[:5], *_both_ways(row[6], row[5]))
+    for enrolment_id, item_id, purpose, seconds, reviewed, swapped, stored in rows.iterator(10_000):
+        yield Record(enrolment_id, item_id, purpose, seconds, reviewed, *_both_ways(stored, swapped))
 
 
 @lru_cache(maxsize=4096)

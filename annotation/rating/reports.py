@@ -35,6 +35,7 @@ def raters_table(study: Study, with_names: bool = True) -> Table:
 
 
 def pay_table(study: Study) -> Table:
+    everyone = profiles(study)
     columns = [
         "rater",
         "participant_id",
@@ -58,9 +59,9 @@ def pay_table(study: Study) -> Table:
             each.hourly_rate,
             "yes" if each.enrolment.exclusion_reason else "no",
         ]
-        for each in profiles(study)
+        for each in everyone
     ]
-    total = exact(sum((row[4] for row in rows), Decimal(0)))  # type: ignore[misc,arg-type]
+    total = exact(sum((earned(each.enrolment) for each in everyone), Decimal(0)))
     return Table("pay", columns, rows, f"What each rater has earned: {total} {study.currency} in all.")
 
 

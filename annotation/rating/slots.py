@@ -4,6 +4,7 @@ States are literals in the SQL so that the partial indexes apply.
 """
 
 import time
+from collections.abc import Mapping
 from typing import NamedTuple
 
 from django.db import connection
@@ -47,7 +48,7 @@ _EXPIRED = f"s.state = 'open' AND s.expires_at < %(now)s AND {_NEW_TO_RATER} ORD
 _FREE = f"s.state = 'free' AND s.rank > %(cursor)s AND {_NEW_TO_RATER} ORDER BY s.rank"
 
 
-def _first(condition: str, params: dict[str, object], lock: str = "") -> Claim | None:
+def _first(condition: str, params: Mapping[str, object], lock: str = "") -> Claim | None:
     # SQLite has one writer at a time, so it needs no row locks.
     lock = lock if connection.features.has_select_for_update else ""
     rows = run_sql(f"{_CLAIMS} {condition} LIMIT 1 {lock}", params)

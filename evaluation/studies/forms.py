@@ -77,10 +77,8 @@ class StudyForm(forms.Form):
         self._offer("rubric", [name for name, rubric in all_rubrics().items() if rubric.task == task])
         systems = systems_on_offer(data)
         self._offer("systems", systems)
-        self.fields["against"].choices = [
-            ("", "All pairs"),
-            *((name, f"{name} against each other") for name in systems),
-        ]  # type: ignore[attr-defined]
+        pairs = [("", "All pairs"), *((name, f"{name} against each other") for name in systems)]
+        self.fields["against"].choices = pairs  # type: ignore[attr-defined]
         hidden = {Task.COMPARE: ["takes_new_dialogues"], Task.CLEANSE: ["against", "stop_early", "level"]}
         for name in hidden.get(task, ["against", "stop_early", "takes_new_dialogues"]):
             del self.fields[name]

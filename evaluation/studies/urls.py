@@ -1,4 +1,4 @@
-from django.urls import include, path
+from django.urls import URLPattern, URLResolver, include, path
 
 from evaluation.studies.pages import checks, creating, enrolments, overview, people, queue, rubrics, sheets
 
@@ -9,7 +9,7 @@ one_rater = [
     path("sheet/", sheets.download_sheet, name="download_sheet"),
     path("sheet/upload/", sheets.upload_sheet, name="upload_sheet"),
 ]
-one_study = [
+one_study: list[URLPattern | URLResolver] = [
     path("", overview.overview, name="overview"),
     path("status/", overview.change_status, name="status"),
     path("delete/", overview.delete, name="delete"),

@@ -46,7 +46,7 @@ class SheetImporter(Importer[Filled, list[Filled]]):
         if not (code := row.text(CODE).lower()):
             raise BadRow(CODE, "is empty, so the answer cannot be matched to its item")
         # A remark without an answer is how a sheet skips.
-        return code, Answer(given, comment, *flags, skip=not given)
+        return code, Answer(given, comment, flags[0], any(flags[1:]), skip=not given)
 
     def plan(self, rows: list[tuple[int, Filled]], report: Report) -> list[Filled]:
         filled = [(number, (code, answer)) for number, (code, answer) in rows if code]

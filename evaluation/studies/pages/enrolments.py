@@ -60,7 +60,7 @@ def download(request: HttpRequest, pk: int, table: str, format_name: str) -> Htt
     study = get_object_or_404(Study, pk=pk)
     if table not in TABLES or format_name not in FORMATS:
         raise Http404
-    return table_download(TABLES[table](study), format_name, study.name)  # type: ignore[operator]
+    return table_download(TABLES[table](study), format_name, study.name)
 
 
 def rater(request: HttpRequest, pk: int, enrolment_id: int) -> HttpResponse:

@@ -52,7 +52,8 @@ class CriterionForm(forms.Form):
     def criterion(self, place: int) -> Criterion:
         given = {name: self.cleaned_data[name] for name in self.base_fields}
         from_label = slugify(given["label"]).replace("-", "_").lstrip("0123456789_")[:40]
-        return Criterion(**given | {"name": given["name"] or from_label or f"question_{place}"})
+        given["name"] = given["name"] or from_label or f"question_{place}"
+        return Criterion(**given)
 
 
 def rubrics(request: HttpRequest) -> HttpResponse:

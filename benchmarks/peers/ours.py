@@ -2,10 +2,10 @@
 
 import csv
 import io
+import itertools
 import json
 import re
 import sys
-from collections.abc import Iterable
 from pathlib import Path
 
 import httpx
@@ -16,6 +16,7 @@ from benchmarks.peers.workload import OVERLAP, SYSTEMS, Json, make_items
 from tests.installation import CHECKOUT, send_form, wait_until
 
 STUDY = "pairwise"
+ROWS_A_FILE = 100_000  # Keeps the largest study's files under the import's limit on size.
 EXPORT = "/studies/1/results/judgments.csv"
 
 
@@ -43,14 +44,21 @@ class Mmcsc(Tool):
             for item in items
             for system, response in zip(SYSTEMS, item["responses"], strict=True)
         )
-        _write_lines(self.work / "dialogues.jsonl", dialogues)
-        _write_lines(self.work / "responses.jsonl", responses)
+        for kind, rows in {"dialogues": dialogues, "responses": responses}.items():
+            for part in itertools.count():
+                if not (lines := [json.dumps(row) + "\n" for row in itertools.islice(rows, ROWS_A_FILE)]):
+                    break
+                (self.work / f"{kind}-{part}.jsonl").write_text("".join(lines))
+
+    def import_files(self, kind: str, dataset: str) -> float:
+        files = sorted(self.work.glob(f"{kind}-*.jsonl"))
+        return sum(self.command("import", kind, file, "--dataset", dataset) for file in files)
 
     def import_study(self, dataset: str = "default", study: str = STUDY) -> Json:
         options = ["--task", "compare", "--raters-per-item", str(OVERLAP), "--dataset", dataset]
         steps = {
-            "dialogues_s": self.command("import", "dialogues", "dialogues.jsonl", "--dataset", dataset),
-            "responses_s": self.command("import", "responses", "responses.jsonl", "--dataset", dataset),
+            "dialogues_s": self.import_files("dialogues", dataset),
+            "responses_s": self.import_files("responses", dataset),
             "study_s": self.command("study", "create", study, *options),
         }
         return {"import_s": sum(steps.values()), **steps}
@@ -103,8 +111,3 @@ class Mmcsc(Tool):
     def fill(self, count: int, raters: list[Rater]) -> None:
         if any(rater.item for rater in raters):
             measure_crowd(self, raters, seconds=900)
-
-
-def _write_lines(path: Path, rows: Iterable[Json]) -> None:
-    with path.open("w") as file:
-        file.writelines(json.dumps(row) + "\n" for row in rows)

@@ -1,6 +1,7 @@
 """Inserting many rows, about ten times as fast as bulk_create, which builds an object for each."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 import orjson
@@ -33,10 +34,34 @@ def insert_selected(
     model: type[models.Model], names: Sequence[str], selected: models.QuerySet, **same_for_all: Any
 ) -> None:
     """Like insert_rows, from a `values_list` query whose rows never leave the database."""
+    insert_from_sql(model, names, *selected.query.sql_with_params(), **same_for_all)
+
+
+def insert_from_sql(
+    model: type[models.Model], names: Sequence[str], select: str, params: Sequence[Any], **same_for_all: Any
+) -> None:
     given, rest = _columns(model, names, same_for_all)
-    select, params = selected.query.sql_with_params()
     target = _target(model._meta.db_table, [*(str(field.column) for field in given), *rest])
     run_sql(f"INSERT INTO {target} SELECT s.*{_literals(rest)} FROM ({select}) s", params)
+
+
+@contextmanager
+def staged(table: str, types: Mapping[str, str], rows: Iterable[Sequence[Any]]) -> Iterator[None]:
+    """A temporary table of these rows, by column and SQL type. Filling it takes no lock from anybody."""
+    columns = ", ".join(f"{connection.ops.quote_name(name)} {kind}" for name, kind in types.items())
+    run_sql(f"CREATE TEMPORARY TABLE {table} ({columns})", [])
+    try:
+        if connection.vendor == "sqlite":
+            # Or each row is a commit. Unlike atomic(), a savepoint leaves the main database unlocked.
+            run_sql("SAVEPOINT staging", [])
+        try:
+            insert_raw(table, list(types), rows)
+        finally:
+            if connection.vendor == "sqlite":
+                run_sql("RELEASE staging", [])
+        yield
+    finally:
+        run_sql(f"DROP TABLE {table}", [])
 
 
 def insert_raw(

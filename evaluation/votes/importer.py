@@ -2,6 +2,7 @@
 
 import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import AbstractContextManager
 
 from annotation.corpus.importing.importer import Field, Importer
 from annotation.corpus.importing.report import Report
@@ -9,15 +10,21 @@ from annotation.corpus.importing.rows import MAX_NAME_LENGTH, Row, quoted
 from annotation.rating.models import Level, Rater, SavedRubric, Study, Task
 from annotation.rating.rubric import Rubric
 from annotation.rating.rubrics import built_in_rubrics
+from evaluation.imports.spelling import usual_spellings
 from evaluation.judging.names import check_judge_name
 from evaluation.votes import parsing
-from evaluation.votes.matching import Additions, match_votes
+from evaluation.votes.matching import match_votes
 from evaluation.votes.parsing import Vote
-from evaluation.votes.storing import store_votes
+from evaluation.votes.storing import VoteBatch
 from foundation.errors import UserError
 
+NO_CASES = (
+    "No column was read as the case, so the intervals take the votes to be independent. If several share a "
+    "prompt, match its column to case, and likewise item and rater, in a new study."
+)
 
-class VotesImporter(Importer[Vote, Additions]):
+
+class VotesImporter(Importer[Vote, VoteBatch]):
     """Into the study of this name, which is created if it is new. With `judge`, the votes are a model's."""
 
     noun = "vote"
@@ -33,6 +40,7 @@ class VotesImporter(Importer[Vote, Additions]):
             name=name, origin=Study.Origin.IMPORTED, status=Study.Status.CLOSED
         )
         self.rubric = built_in_rubrics()[Task.COMPARE]
+        self.has_unread_columns = False
 
     def fields_for(self, columns: Sequence[str]) -> Sequence[Field]:
         exported = parsing.EXPORT_FIELDS if "judged_by" in columns else ()
@@ -51,19 +59,24 @@ class VotesImporter(Importer[Vote, Additions]):
             )
 
     def parse(self, row: Row) -> Vote:
+        self.has_unread_columns |= len(row.values) > len(row.columns)
         return parsing.parse_vote(row, self.rubric, self.judge)
 
-    def plan(self, rows: list[tuple[int, Vote]], report: Report) -> Additions:
-        rows = parsing.settle_winners(rows, report)
+    def plan(self, rows: list[tuple[int, Vote]], report: Report) -> VoteBatch:
+        rows = _spell_systems_alike(parsing.settle_winners(rows, report), report)
         _spell_raters_alike(vote for _, vote in rows if vote.rater)
         if not self.study.pk:
             self.study.task, self.study.rubric_data = self.rubric.task, self.rubric.to_data()
             self.study.level = Level.TURN if any(vote.stage for _, vote in rows) else Level.DIALOGUE
-        report.notes += _notes_on_spelling(name for _, vote in rows for name in (vote.left, vote.right))
-        return match_votes(self.study, rows, report)
+        if self.has_unread_columns and not any(vote.case for _, vote in rows):
+            report.notes.append(NO_CASES)
+        return VoteBatch(match_votes(self.study, rows, report))
 
-    def store(self, plan: Additions) -> None:
-        store_votes(plan)
+    def files_stored(self, plan: VoteBatch) -> AbstractContextManager[object]:
+        return plan.staged()
+
+    def store(self, plan: VoteBatch) -> None:
+        plan.store()
 
     def _scoring_rubric(self, columns: set[str]) -> Rubric:
         """An export does not carry its rubric, so take the fullest known one whose criteria it has."""
@@ -102,10 +115,15 @@ def _folded(name: str) -> str:
     return " ".join(unicodedata.normalize("NFKC", name).casefold().split())
 
 
-def _notes_on_spelling(systems: Iterable[str]) -> list[str]:
-    spellings: dict[str, str] = {}
-    return [
-        f"{quoted(first)} and {quoted(name)} differ only in letter case or spacing, and count as two systems."
-        for name in dict.fromkeys(systems)
-        if (first := spellings.setdefault(_folded(name), name)) != name
-    ][:5]
+def _spell_systems_alike(rows: list[tuple[int, Vote]], report: Report) -> list[tuple[int, Vote]]:
+    usual = usual_spellings(name for _, vote in rows for name in (vote.left, vote.right))
+    kept = []
+    for row in rows:
+        number, vote = row
+        vote.left, vote.right = usual[vote.left], usual[vote.right]
+        vote.against = usual.get(vote.against, vote.against)
+        if vote.left == vote.right:
+            report.reject(number, "right", f"is {quoted(vote.right)}, the same system as left")
+        else:
+            kept.append(row)
+    return kept

@@ -96,8 +96,6 @@ def parse_vote(row: Row, rubric: Rubric, judge: str) -> Vote:
         judge=judge,
         values={},
     )
-    if vote.left == vote.right:
-        raise BadRow("right", f"is {quoted(vote.right)}, the same system as left")
     if "judged_by" in has:
         _read_export(row, vote)
     if vote.status == FAILED:

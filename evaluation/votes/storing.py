@@ -1,89 +1,147 @@
-"""Writing matched votes as a study's items, raters and judgments."""
+"""Writing matched votes as a study's items, raters and judgments.
+
+Raters wait while a transaction writes to SQLite. So the rows go into temporary tables beforehand, and the
+transaction only copies them.
+"""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from typing import Any
 
-from django.db.models import Max
+import orjson
 
 from annotation.rating.models import Enrolment, Item, Judgment, Rater, RaterKind, Study
 from evaluation.results.plan import keep_planned
 from evaluation.stopping.models import Pair
-from evaluation.votes.matching import Additions, Place
+from evaluation.votes.matching import Additions
 from evaluation.votes.models import VoteFile
 from evaluation.votes.parsing import Vote
-from foundation.bulk import insert_rows
-from modeling.systems.names import ensure_sources
+from foundation.bulk import insert_from_sql, staged
+from modeling.systems.models import System
+from modeling.systems.names import system_names
 
-_ITEM_FIELDS = ("key", "case_key", "cluster", "stage", "source_a", "source_b", "identical", "rank")
-_JUDGMENT_FIELDS = (
-    *("item_id", "enrolment_id", "judge", "status", "swapped", "values"),
-    *("unsafe_a", "unsafe_b", "comment", "seconds"),
-)
+_ITEM_TYPES = {
+    **dict.fromkeys(("key", "case_key", "cluster", "source_a", "source_b"), "text"),
+    **{"stage": "integer", "identical": "boolean", "number": "integer"},
+}
+_ITEM_FIELDS = (*list(_ITEM_TYPES)[:-1], "rank")
+_ITEMS = 'SELECT "key", case_key, "cluster", source_a, source_b, stage, identical, number + %s FROM new_item'
+
+_ANSWER_TYPES = {
+    **dict.fromkeys(("judge", "status", "comment"), "text"),
+    **dict.fromkeys(("swapped", "unsafe_a", "unsafe_b"), "boolean"),
+    **{"values": "jsonb", "seconds": "double precision"},
+}
+# A vote names a stored item by its id, and a new one by its number.
+_VOTE_TYPES = {"item_id": "bigint", "number": "integer", "rater": "text", **_ANSWER_TYPES}
+_JUDGMENTS = f"""
+    SELECT COALESCE(v.item_id, (SELECT id FROM rating_item WHERE study_id = %s AND rank = v.number + %s)),
+           (SELECT id FROM rating_enrolment
+            WHERE study_id = %s AND rater_id = (SELECT id FROM rating_rater WHERE name = v.rater)),
+           {", ".join(f'v."{name}"' for name in _ANSWER_TYPES)}
+    FROM new_vote v"""
 
 
-def store_votes(additions: Additions) -> None:
-    if not additions.votes:
-        return
-    study = additions.study
-    if study.pk:
-        study.refresh_from_db(from_queryset=Study.objects.select_for_update())
-    else:
+class VoteBatch:
+    """Call `store` in a transaction, inside `staged`."""
+
+    def __init__(self, additions: Additions) -> None:
+        self.additions = additions
+        self.answered = Counter(vote.rater for vote, _ in additions.votes if vote.rater and not vote.judge)
+        self.systems = {name: None for vote in additions.taken for name in (vote.left, vote.right) if name}
+        self.sources = {name: source for source, name in system_names().items()} | {"": ""}
+        self.new_systems = [System(name=name) for name in self.systems if name not in self.sources]
+        self.sources |= {system.name: system.source for system in self.new_systems}
+        # What an export says of the judgments that its study planned and did not get.
+        self.planned = {
+            (vote.judge, self.sources[vote.left], self.sources[vote.right], vote.stage): vote.planned
+            for vote in additions.taken
+            if vote.planned
+        }
+        self.stopping_plans = _stopping_plans(additions.taken, self.sources)
+
+    @contextmanager
+    def staged(self) -> Iterator[None]:
+        items = (
+            (
+                p.key,
+                p.case,
+                p.cluster,
+                self.sources[p.system_a],
+                self.sources[p.system_b],
+                p.stage,
+                p.identical,
+                n,
+            )
+            for n, p in enumerate(self.additions.places, start=1)
+        )
+        with staged("new_item", _ITEM_TYPES, items), staged("new_vote", _VOTE_TYPES, self._vote_rows()):
+            yield
+
+    def _vote_rows(self) -> Iterator[tuple[Any, ...]]:
+        numbers = {place: number for number, place in enumerate(self.additions.places, start=1)}
+        for vote, place in self.additions.votes:
+            swapped = vote.left != place.system_a
+            unsafe = (vote.unsafe_left, vote.unsafe_right)[:: -1 if swapped else 1]
+            yield (
+                *(place.pk, numbers.get(place), None if vote.judge else vote.rater),
+                *(vote.judge, vote.status, vote.comment, swapped, *unsafe),
+                *(orjson.dumps(vote.values).decode(), vote.seconds),
+            )
+
+    def store(self) -> None:
+        additions, study = self.additions, self.additions.study
+        if not additions.votes:
+            return
+        if study.pk:
+            # A full lock would hold up each answer that refers to the study.
+            study.refresh_from_db(from_queryset=Study.objects.select_for_update(no_key=True))
+        else:
+            study.save()
+        VoteFile.objects.create(study=study, digest=additions.digest, spans=additions.spans)
+        last_rank = study.last_rank
+        if study.origin == Study.Origin.IMPORTED:
+            insert_from_sql(Item, _ITEM_FIELDS, _ITEMS, [last_rank], study=study)
+            self._store_design(study)
+        _enrol(study, self.answered)
+        fields = ("item_id", "enrolment_id", *_ANSWER_TYPES)
+        insert_from_sql(Judgment, fields, _JUDGMENTS, [study.pk, last_rank, study.pk], study=study)
+
+    def _store_design(self, study: Study) -> None:
+        System.objects.bulk_create(self.new_systems)
+        study.sources = list(dict.fromkeys([*study.sources, *map(self.sources.__getitem__, self.systems)]))
+        study.against = study.against or self.sources.get(self.additions.taken[0].against, "")
+        study.last_rank += len(self.additions.places)
+        study.stop_early |= bool(self.stopping_plans)
         study.save()
-    VoteFile.objects.create(study=study, digest=additions.digest, spans=additions.spans)
-    if study.origin == Study.Origin.IMPORTED:
-        systems = {name: None for vote in additions.taken for name in (vote.left, vote.right) if name}
-        sources = ensure_sources(systems) | {"": ""}
-        study.sources = list(dict.fromkeys([*study.sources, *(sources[name] for name in systems)]))
-        study.against = study.against or sources.get(additions.taken[0].against, "")
-        _store_items(study, additions.places, sources)
-        _store_plan(study, additions.taken, sources)
-        study.save()
-    answered = Counter(vote.rater for vote, _ in additions.votes if vote.rater and not vote.judge)
-    rows = _judgment_rows(additions.votes, _enrol(study, answered))
-    insert_rows(Judgment, _JUDGMENT_FIELDS, rows, study=study)
+        keep_planned(study, self.planned)
+        for (first, second), plan in self.stopping_plans.items():
+            Pair.objects.update_or_create(study=study, first=first, second=second, defaults=plan)
 
 
-def _store_items(study: Study, places: Sequence[Place], sources: Mapping[str, str]) -> None:
-    last_known = study.items.aggregate(last=Max("pk", default=0))["last"]
-    rows = (
-        (p.key, p.case, p.cluster, p.stage, sources[p.system_a], sources[p.system_b], p.identical, rank)
-        for rank, p in enumerate(places, start=study.last_rank + 1)
-    )
-    insert_rows(Item, _ITEM_FIELDS, rows, study=study)
-    study.last_rank += len(places)
-    added = study.items.filter(pk__gt=last_known).order_by("rank").values_list("pk", flat=True)
-    for place, pk in zip(places, added, strict=True):
-        place.pk = pk
-
-
-def _store_plan(study: Study, votes: Sequence[Vote], sources: Mapping[str, str]) -> None:
-    """What an export says of the judgments that its study planned and did not get."""
-    planned = {
-        (vote.judge, sources[vote.left], sources[vote.right], vote.stage): vote.planned
-        for vote in votes
-        if vote.planned
-    }
-    keep_planned(study, planned)
+def _stopping_plans(
+    votes: Sequence[Vote], sources: Mapping[str, str]
+) -> dict[tuple[str, ...], dict[str, Any]]:
     by_pair = defaultdict(list)
     for vote in votes:
         if vote.planned_cases is not None:
             by_pair[tuple(sorted((sources[vote.left], sources[vote.right])))].append(vote)
-    for (first, second), rows in by_pair.items():
+    plans = {}
+    for pair, rows in by_pair.items():
         order = {vote.cluster or vote.case: vote.case_order for vote in rows if vote.case_order}
-        plan = {
+        plans[pair] = {
             "finished": sorted(order, key=order.__getitem__),
             "planned_cases": rows[0].planned_cases,
             "planned_judgments": rows[0].planned_judgments,
         }
-        Pair.objects.update_or_create(study=study, first=first, second=second, defaults=plan)
-        study.stop_early = True
+    return plans
 
 
-def _enrol(study: Study, answered: Mapping[str, int]) -> dict[str, int]:
-    """Each rater's enrolment, by name. None of them has a link that works."""
+def _enrol(study: Study, answered: Mapping[str, int]) -> None:
+    """None of these raters has a link that works."""
     if not answered:
-        return {}
+        return
     # Nothing says that they are experts, so the report must not either.
     Rater.objects.bulk_create(
         (Rater(name=name, kind=RaterKind.CROWD) for name in answered), ignore_conflicts=True
@@ -101,24 +159,3 @@ def _enrol(study: Study, answered: Mapping[str, int]) -> dict[str, int]:
         unique_fields=["study", "rater"],
         update_fields=["answered"],
     )
-    return dict(study.enrolments.values_list("rater__name", "pk"))
-
-
-def _judgment_rows(
-    votes: Sequence[tuple[Vote, Place]], enrolments: Mapping[str, int]
-) -> Iterator[tuple[Any, ...]]:
-    for vote, place in votes:
-        swapped = vote.left != place.system_a
-        unsafe = (vote.unsafe_right, vote.unsafe_left) if swapped else (vote.unsafe_left, vote.unsafe_right)
-        enrolment = None if vote.judge else enrolments.get(vote.rater)
-        yield (
-            place.pk,
-            enrolment,
-            vote.judge,
-            vote.status,
-            swapped,
-            vote.values,
-            *unsafe,
-            vote.comment,
-            vote.seconds,
-        )

@@ -2,6 +2,7 @@ import io
 import json
 
 import pytest
+from django.db import IntegrityError, connection
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -109,10 +110,36 @@ def test_votes_join_an_item_whichever_side_they_saw():
         load("item,left,right,winner\n1,x,y,x\n", judge="another")
 
 
-def test_other_spellings_join_raters_and_items_and_are_pointed_out_for_systems():
-    report = load("item,rater,left,right,winner\n1,Ann,x,y,left\n1.0,bo,x,y,left\n2,ANN,X,y,left\n")
+def test_other_spellings_join_raters_items_and_systems():
+    load("item,rater,left,right,winner\n1,Ann,x,y,left\n1.0,bo,x,y,left\n2,ANN,X,y,left\n")
     assert (Enrolment.objects.count(), Item.objects.count()) == (2, 2)
-    assert "'x' and 'X' differ only" in report.summary()
+    assert winners() == ["x", "x", "x"]
+    with pytest.raises(UserError, match="row 2: right is 'x', the same system as left"):
+        load(HEADER + "x,X,left\n")
+
+
+def test_votes_without_cases_are_pointed_out_where_another_column_could_hold_them():
+    text = "prompt," + HEADER + "p,x,y,left\n"
+    assert "take the votes to be independent" in load(text).summary()
+    assert load(text, "clustered", columns={"case": "prompt"}).summary() == "Added 1 vote."
+
+
+@pytest.mark.django_db(transaction=True)
+def test_rows_are_made_before_the_transaction_and_a_failure_in_it_leaves_nothing():
+    def fail_at_judgments(execute, sql, params, many, context):
+        assert not (many and connection.in_atomic_block)
+        if sql.startswith('INSERT INTO "rating_judgment"'):
+            raise IntegrityError
+        return execute(sql, params, many, context)
+
+    with (
+        connection.execute_wrapper(fail_at_judgments),
+        pytest.raises(UserError, match="Nothing was imported"),
+    ):
+        load(HEADER + "x,y,left\n")
+    assert not Study.objects.exists()
+    assert list(system_names().values()) == ["dataset"]
+    assert load(HEADER + "x,y,left\n").added == 1
 
 
 def test_a_later_file_adds_only_a_raters_new_votes_and_cannot_contradict_them():
@@ -150,7 +177,7 @@ def test_votes_do_not_fit_a_scoring_study_and_no_judge_is_called_humans():
 
 def test_queries_do_not_grow_with_the_file(django_assert_max_num_queries):
     rows = "".join(f"{number // 3},r{number % 7},x,y,left\n" for number in range(3000))
-    with django_assert_max_num_queries(25):
+    with django_assert_max_num_queries(30):
         load("item,rater,left,right,winner\n" + rows)
 
 

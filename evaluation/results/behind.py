@@ -3,14 +3,14 @@
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 
-from django.db.models import Q, QuerySet
+from django.db.models import Count, Q, QuerySet
 
 from annotation.corpus.models import Case
 from annotation.rating.models import Judgment, Study
 from annotation.rating.rubric import CHOICE
 from evaluation.judging.names import HUMANS
 from evaluation.results.cases import cases_of
-from evaluation.results.records import counted, stage_label
+from evaluation.results.records import counted, rater_names, stage_label
 from evaluation.stopping.report import stopping_of
 from foundation.errors import UserError
 from modeling.systems.names import system_names
@@ -33,12 +33,30 @@ def _cases_in(study: Study, breakdown: str, group: str) -> QuerySet[Case] | list
     )
 
 
+def _shared(study: Study, first: str, second: str) -> tuple[str, Q]:
+    """What an agreement rests on: that of the people, of a judge with them, or of two raters by pseudonym."""
+    valid = counted(study).filter(status=Judgment.Status.VALID)
+    if first == second == HUMANS:
+        twice = valid.filter(judge="").values("item").annotate(given=Count("pk")).filter(given__gt=1)
+        return "items that several people judged", Q(judge="", item__in=twice.values("item"))
+    if second == HUMANS:
+        text, one, other = f"items that {first} and a person judged", Q(judge=first), Q(judge="")
+    else:
+        enrolments = {name: pk for pk, name in rater_names(study, pseudonyms=True).items()}
+        one, other = (Q(enrolment=_known(enrolments, name, "rater")) for name in (first, second))
+        text = "items that both raters judged"
+    both = Q(item__in=valid.filter(one).values("item")) & Q(item__in=valid.filter(other).values("item"))
+    return text, (one | other) & both
+
+
 def _conditions(study: Study, wanted: Mapping[str, str]) -> Iterator[tuple[str, Q]]:
     """Each condition that the address asks for, with its description."""
     names = system_names()
     sources = {names[source]: source for source in study.sources}
     if judge := wanted.get("judged_by"):
         yield f"judged by {judge}", Q(judge="" if judge == HUMANS else judge)
+    if first := wanted.get("first"):
+        yield _shared(study, first, wanted.get("second", ""))
     for role, lead in (("system", ""), ("opponent", "against ")):
         if name := wanted.get(role):
             source = _known(sources, name, "system")

@@ -5,12 +5,13 @@ from dataclasses import dataclass
 from typing import Any
 from urllib.parse import urlencode
 
+from annotation.corpus.importing.report import counted
 from evaluation.results.catalogue import Row
 from evaluation.results.paper import pivot, stars
 from evaluation.results.records import ALL
 from evaluation.results.sentences import p_text
 
-FILTERS = ("judged_by", "system", "opponent", "stage", "breakdown", "group")
+FILTERS = ("judged_by", "system", "opponent", "stage", "breakdown", "group", "first", "second")
 
 
 @dataclass(frozen=True)
@@ -51,6 +52,8 @@ def query_of(row: Row, **more: str) -> str:
 
 def counts_text(row: Row) -> str:
     valid = f"n = {row['n']:,}"
+    if "valid" in row:  # The figure draws on only some of the judgments that were planned.
+        return valid + f", {counted(row['missing'], 'judgment')} missing" * bool(row["missing"])
     if row.get("planned", row["n"]) == row["n"]:
         return valid
     return f"{valid} of {row['planned']:,}" + f", {row['missing']:,} missing" * bool(row["missing"])

@@ -256,9 +256,10 @@ class ResultsPage:
         yield Section("Answers", "answers", note, grids, figure="shares", folded="shares" not in self.charts)
 
     def _agreement(self) -> Iterator[Section]:
-        table = with_raters_names(self.analysis.table("agreement"), self.analysis.study)
+        table = self.analysis.table("agreement")
+        named_rows = with_raters_names(table, self.analysis.study).records()
         sides, pairs = [], []
-        for row in table.records():
+        for row, named in zip(table.records(), named_rows, strict=True):
             row["n"] = row["items"]
             if row["second"] == HUMANS:
                 line = (
@@ -272,7 +273,7 @@ class ResultsPage:
                     }
                 )
             else:
-                pairs.append(row | {"line": f"{row['first']} and {row['second']}"})
+                pairs.append(row | {"line": f"{named['first']} and {named['second']}"})
         grids = [
             grid_of(rows, "line", "statistic", "value", 2, corner=name, heading=_capitalised, ranked=False)
             for name, rows in self._by_criterion(sides)

@@ -2,6 +2,7 @@ import html
 import json
 import re
 import uuid
+from collections import Counter
 from datetime import timedelta
 
 import pytest
@@ -15,11 +16,12 @@ from hypothesis import strategies as st
 from annotation.corpus.models import Case
 from annotation.rating.rubrics import built_in_rubrics
 from evaluation.results import snapshots
+from evaluation.results.analysis.bias import SIDE
 from evaluation.results.catalogue import table_names
 from evaluation.results.exports import export
 from evaluation.results.models import Snapshot
 from jobs.models import Job
-from tests.results.studies import add_judge, imported, make_first_replies_identical, new_study, rated
+from tests.results.studies import add_judge, imported, make_first_replies_identical, new_study, rated, row
 
 pytestmark = pytest.mark.django_db
 DESIGNS = {
@@ -84,8 +86,8 @@ def test_any_votes_give_a_page_and_tables_with_finite_numbers(admin_client, vote
     for judge in ["humans", "robot"]:
         assert admin_client.get(address(study, f"?judged_by={judge}")).status_code == 200
     for name in table_names(study):
-        for row in json.loads(export(study, name, "json")):
-            assert row.get("ci_low") is None or row["ci_low"] < row["ci_high"], name
+        for each in json.loads(export(study, name, "json")):
+            assert each.get("ci_low") is None or each["ci_low"] < each["ci_high"], name
 
 
 def test_an_answers_share_leads_to_those_answers(admin_client):
@@ -183,3 +185,23 @@ def test_the_page_follows_the_raters_and_is_accessible(admin_page):
         if link:
             admin_page.locator(link).first.click()
     assert admin_page.locator("h2").first.inner_text().startswith("Case ")
+
+
+def test_agreement_and_bias_count_what_is_missing_and_agreement_leads_to_its_judgments(admin_client):
+    study = new_study("compare", cases=2)
+    rated(study, ["Ada"], limit=8)
+    rated(study, ["humans"], limit=5)
+    add_judge(study, failing=1)
+    counts = ("planned", "valid", "missing")
+    assert [row(study, "bias", judged_by="robot", check=SIDE)[name] for name in counts] == [12, 11, 1]
+    among = row(study, "agreement", statistic="Fleiss' kappa")
+    assert [among[name] for name in ("items", *counts)] == [5, 24, 13, 11]
+
+    text = admin_client.get(address(study)).text
+    assert "Ada and humans" in text
+    assert "11 judgments missing" in text
+    cells = dict(re.findall(r'<a href="([^"]*/judgments/\?first=[^"]*)">(?:(?!</a>).)*?n = (\d+)', text))
+    assert len(cells) == 3
+    for link, items in cells.items():
+        behind = Counter(each.item_id for each in admin_client.get(html.unescape(link)).context["page"])
+        assert (len(behind), min(behind.values())) == (int(items), 2), link

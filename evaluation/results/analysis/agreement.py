@@ -9,6 +9,7 @@ from scipy import sparse
 from annotation.rating.models import Task
 from annotation.rating.rubric import CHOICE, Criterion
 from evaluation.judging.names import HUMANS
+from evaluation.results.analysis.counts import judgment_counts
 from evaluation.results.analysis.observations import Observations
 from evaluation.results.analysis.summaries import PERCENT, table_of, with_interval
 from evaluation.results.catalogue import Analysis, Row
@@ -19,7 +20,8 @@ from foundation.tables.table import Table
 PAIRS_OF_RATERS = 15
 CAPTION = (
     "Agreement, with 95% intervals clustered by case. A judge is set against one person at a time, as people "
-    "are against each other. A coefficient is empty where every answer was the same."
+    "are against each other. A coefficient is empty where every answer was the same. Planned, valid and "
+    "missing count the judgments of the people, with a judge's added in its rows."
 )
 
 
@@ -91,4 +93,7 @@ def agreement(analysis: Analysis) -> Table:
     seen = analysis.observations
     criteria = analysis.study.rubric.criteria if seen.judges[0] == "" else ()
     rows = [{"criterion": each.name, **row} for each in criteria for row in _criterion_rows(seen, each)]
-    return table_of("agreement", "criterion first second statistic items value ci_low ci_high", rows, CAPTION)
+    for row in rows:
+        row |= judgment_counts(analysis, HUMANS, row["first"] if row["second"] == HUMANS else HUMANS)
+    columns = "criterion first second statistic items value ci_low ci_high planned valid missing"
+    return table_of("agreement", columns, rows, CAPTION)

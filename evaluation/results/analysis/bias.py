@@ -5,6 +5,7 @@ import pandas as pd
 
 from annotation.rating.rubric import CHOICE
 from evaluation.judging.diagnostics import both_orders
+from evaluation.results.analysis.counts import judgment_counts
 from evaluation.results.analysis.observations import POINTS
 from evaluation.results.analysis.summaries import PERCENT, rounded_p, summarise, table_of, with_interval
 from evaluation.results.catalogue import Analysis
@@ -14,7 +15,7 @@ from foundation.tables.table import Table
 SIDE, FLIPS, LENGTH = "text on side A wins", "flips on swapping", "longer text wins"
 CAPTION = (
     "Bias checks in percent, with 95% intervals clustered by case. A tie counts half, and p tests a rate "
-    "of 50%."
+    "of 50%. n counts those of the valid judgments to which the check applies."
 )
 
 
@@ -45,6 +46,7 @@ def bias(analysis: Analysis) -> Table:
             "judged_by": seen.judged_by(judge),
             "check": check,
             "n": summary.n,
+            **judgment_counts(analysis, seen.judged_by(judge)),
             **with_interval("rate", summary.estimate, PERCENT),
             "p": None
             if check == FLIPS or (check == LENGTH and seen.stops_early(judge))
@@ -54,4 +56,4 @@ def bias(analysis: Analysis) -> Table:
         for check in checks
         if (summary := summaries[check].get(judge))
     ]
-    return table_of("bias", "judged_by check n rate ci_low ci_high p", rows, CAPTION)
+    return table_of("bias", "judged_by check n rate ci_low ci_high p planned valid missing", rows, CAPTION)

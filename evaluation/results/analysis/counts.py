@@ -4,7 +4,7 @@ from annotation.rating.models import Study, Task
 from evaluation.judging.diagnostics import judge_diagnostics
 from evaluation.results.analysis.observations import ANY_STAGE, POOLED
 from evaluation.results.analysis.summaries import PERCENT, summarise, table_of, with_interval
-from evaluation.results.catalogue import Analysis
+from evaluation.results.catalogue import Analysis, Row
 from evaluation.stats.means import CONFIDENCE
 from foundation.tables.table import Table
 
@@ -45,6 +45,12 @@ def counts(analysis: Analysis) -> Table:
         "valid."
     )
     return table_of("counts", COLUMNS, rows, caption)
+
+
+def judgment_counts(analysis: Analysis, *judged_by: str) -> Row:
+    """Of all the judgments by these, for a figure that draws on some of them."""
+    own = [row for row in analysis.rows("counts") if row["judged_by"] in judged_by]
+    return {name: sum(row[name] for row in own) for name in ("planned", "valid", "missing")}
 
 
 def unsafe(analysis: Analysis) -> Table:

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from django.db import transaction
 from django.db.models import Exists, OuterRef, QuerySet
 
+from annotation.rating.cleansing import reconsider_checks
 from annotation.rating.models import Item, Judgment, Purpose, Slot, Study
 from annotation.rating.signals import judgments_reconsidered
 from foundation import audit
@@ -23,9 +24,8 @@ def unrated_items(study: Study) -> QuerySet[Item]:
 def make_check(item: Item, purpose: str, given: Mapping[str, object], feedback: str, actor: str) -> None:
     """`given` has source_a as A. A criterion that it leaves empty is not checked."""
     study = item.study
-    expected = {
-        each.name: each.read(given[each.name]) for each in study.rubric.criteria if given.get(each.name)
-    }
+    asked = study.rubric.asked(bool(item.case and item.case.face_id))
+    expected = {each.name: each.read(given[each.name]) for each in asked if given.get(each.name)}
     if not expected:
         raise UserError("Give the expected answer to at least one question.")
     list(item.slots.select_for_update())
@@ -56,5 +56,6 @@ def return_to_results(item: Item, actor: str) -> None:
 def _changed(study: Study, actor: str, action: str, item: Item) -> None:
     study.practice_count = study.items.filter(purpose=Purpose.PRACTICE).count()
     study.save(update_fields=["practice_count", "gold_every"])
+    reconsider_checks(study, [item])
     audit.record(actor, action, study, item.key)
     judgments_reconsidered.send(Study, study=study)

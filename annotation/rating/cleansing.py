@@ -3,21 +3,34 @@
 from collections.abc import Iterable
 
 from annotation.corpus.models import Dialogue
-from annotation.rating.models import Judgment, Task
+from annotation.rating.models import Item, Judgment, Purpose, Study, Task
 
 
 def update_rejections(dialogues: Iterable[tuple[int, str]]) -> None:
-    """Derive the rejection of each (case, source) again from the judgments that count now."""
-    for case_id, source in dialogues:
+    """Derive the rejection of each (case, source) again from the judgments that count now.
+
+    Nobody rates a practice or gold item for the results, so its expected answer stands in for them.
+    """
+    for case_id, source in sorted(dialogues):  # One order of locking rules out a deadlock.
         # The lock makes two raters of one dialogue see each other's answer.
         dialogue = Dialogue.objects.select_for_update().only("pk").get(case=case_id, source=source)
         judgments = Judgment.objects.in_results().filter(
             item__case=case_id, item__source_a=source, study__task=Task.CLEANSE, judge=""
         )
+        checks = Item.objects.filter(case=case_id, source_a=source, study__task=Task.CLEANSE)
+        answers = [
+            *((each.study, each.values) for each in judgments.select_related("study")),
+            *((each.study, each.expected) for each in checks.exclude(purpose=Purpose.RESULT)),
+        ]
         failed = {
             criterion.label
-            for judgment in judgments.select_related("study")
-            for criterion in judgment.study.rubric.criteria
-            if judgment.values.get(criterion.name) == 0
+            for study, values in answers
+            for criterion in study.rubric.criteria
+            if values.get(criterion.name) == 0
         }
         Dialogue.objects.filter(pk=dialogue.pk).update(rejection=", ".join(sorted(failed)))
+
+
+def reconsider_checks(study: Study, items: Iterable[Item]) -> None:
+    if study.task == Task.CLEANSE:
+        update_rejections((item.case_id, item.source_a) for item in items if item.case_id)

@@ -35,7 +35,7 @@ def join(study: Study, parameters: Mapping[str, object], browser_id: str) -> Enr
         raise UserError("This link lacks your participant ID. Open the study from the platform's own page.")
     participant = session.get(PARTICIPANT, "").lower()
     digest = hashlib.sha256((participant or f"browser:{browser_id}").encode()).hexdigest()
-    study = Study.objects.select_for_update().get(pk=study.pk)  # Makes the cap exact.
+    study = Study.objects.select_for_update(no_key=True).get(pk=study.pk)  # Makes the cap exact.
     if returning := study.enrolments.filter(rater__platform_digest=digest).first():
         if returning.revoked:
             raise UserError("Your place in this study has been withdrawn.")
@@ -48,7 +48,9 @@ def join(study: Study, parameters: Mapping[str, object], browser_id: str) -> Enr
     ):
         raise UserError("This study has all the participants that it needs. Thank you for your interest.")
     name = f"participant {participant}" if participant else f"visitor {digest[:12]}"
-    rater, _ = Rater.objects.get_or_create(
-        platform_digest=digest, defaults={"name": name, "kind": RaterKind.CROWD}
+    # By name, since imported votes may have brought this participant without their digest.
+    known = {"platform_digest": digest}
+    rater, _ = Rater.objects.update_or_create(
+        name=name, defaults=known, create_defaults=known | {"kind": RaterKind.CROWD}
     )
     return Enrolment.objects.create(study=study, rater=rater, platform_session={PARTICIPANT: "", **session})

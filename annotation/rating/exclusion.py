@@ -3,7 +3,7 @@
 import time
 
 from django.db import transaction
-from django.db.models import Q
+from django.db.models import F, Q
 
 from annotation.rating import slots
 from annotation.rating.cleansing import update_rejections
@@ -38,8 +38,9 @@ def restore(enrolment: Enrolment, actor: str) -> int:
     available = Slot.objects.select_for_update().filter(
         idle, item__in=answers.values("item"), purpose=Purpose.RESULT
     )
-    slot_of = dict(available.order_by("-expires_at").values_list("item_id", "pk"))
-    for judgment in answers.filter(item__in=available.values("item")):
+    # The last wins: a slot that nobody holds, before one whose late answer may still come.
+    slot_of = dict(available.order_by(F("enrolment").asc(nulls_last=True)).values_list("item_id", "pk"))
+    for judgment in (each for each in answers.all() if each.item_id in slot_of):
         Slot.objects.filter(pk=slot_of[judgment.item_id]).update(
             state=Slot.State.DONE,
             enrolment=enrolment,

@@ -24,7 +24,7 @@ def admit_new_dialogues(dataset: Dataset, **_: object) -> None:
     """Add the dataset's new cases to the studies that take them, after all their other items."""
     following = dataset.studies.filter(takes_new_dialogues=True).exclude(status=Study.Status.CLOSED)
     with transaction.atomic():
-        for study in following.select_for_update():
+        for study in following.select_for_update(no_key=True):
             known = Item.objects.filter(study=study, case=OuterRef("pk"))
             _store(study, _ranked(study, plan_items(study, eligible_cases(study).filter(~Exists(known)))))
 

@@ -2,8 +2,9 @@
 
 from django.db import transaction
 
+from annotation.rating.cleansing import reconsider_checks
 from annotation.rating.launching import admit_new_dialogues
-from annotation.rating.models import Judgment, Study
+from annotation.rating.models import Judgment, Purpose, Study
 from annotation.rating.signals import rating_may_be_over
 from foundation import audit
 from foundation.errors import UserError
@@ -28,4 +29,6 @@ def delete_untouched(study: Study, actor: str) -> None:
     if not is_untouched(study):
         raise UserError(f"“{study}” has judgments, and those are never deleted. Close it instead.")
     audit.record(actor, "deleted a study without judgments", study)
+    checks = list(study.items.exclude(purpose=Purpose.RESULT))
     study.delete()
+    reconsider_checks(study, checks)

@@ -55,8 +55,8 @@ def _next_claim(enrolment: Enrolment) -> Claim | Halt:
     if needs_practice(enrolment) and (claim := _unseen_check(enrolment, Purpose.PRACTICE, Slot.State.OPEN)):
         return claim
     cap = enrolment.study.max_items_each
-    if cap and enrolment.answered >= cap:
-        return Halt.DONE
+    if cap and enrolment.answered + enrolment.slots.filter(state=Slot.State.ON_SHEET).count() >= cap:
+        return slots.sheet_claim(enrolment) or Halt.DONE
     claim = claim_work(enrolment, Slot.State.OPEN) or slots.sheet_claim(enrolment)
     return claim or (Halt.HELD if slots.held_by_others(enrolment) else Halt.DONE)
 

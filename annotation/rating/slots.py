@@ -135,8 +135,11 @@ def release(slots: QuerySet[Slot]) -> None:
 
 def held_by_others(enrolment: Enrolment) -> bool:
     """Whether an item that this rater could take is on somebody else's screen."""
-    condition = f"s.state = 'open' AND s.expires_at IS NOT NULL AND {_NEW_TO_RATER}"
-    return _first(condition, {"study": enrolment.study_id, "rater": enrolment.pk}) is not None
+    params: dict[str, object] = {"study": enrolment.study_id, "rater": enrolment.pk, "cursor": 0}
+    on_screen = f"s.state = 'open' AND s.expires_at IS NOT NULL AND {_NEW_TO_RATER}"
+    # A slot that another rater is claiming this instant still reads as free, so look for those first.
+    being_claimed = connection.features.has_select_for_update and _first(_FREE, params)
+    return bool(being_claimed or _first(on_screen, params))
 
 
 def withdraw(items: QuerySet[Item]) -> None:

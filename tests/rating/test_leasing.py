@@ -3,6 +3,7 @@
 import random
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 
 import pytest
 from django.db import connection, transaction
@@ -91,3 +92,19 @@ def test_withdrawn_items_come_back_behind_a_cursor():
     bot.get()
     assert bot.play() == 3
     assert_exact_overlap(study)
+
+
+@pytest.mark.skipif(not connection.features.has_select_for_update, reason="SQLite has one writer at a time")
+@pytest.mark.django_db(transaction=True)
+def test_the_last_slot_is_held_while_another_rater_is_claiming_it():
+    make_corpus(cases=1, rounds=1)
+    study = create_study("s", "compare")
+    first, second = invite(study, "first"), invite(study, "second")
+
+    def look():
+        with closing(connection), transaction.atomic():
+            return next_step(second)
+
+    with ThreadPoolExecutor(1) as pool, transaction.atomic():
+        next_step(first)
+        assert pool.submit(look).result(10) == Halt.HELD

@@ -6,6 +6,9 @@ import pytest
 from django.test import Client
 
 from annotation.corpus.models import Dialogue
+from annotation.rating.checks import return_to_results
+from annotation.rating.exclusion import exclude, restore
+from annotation.rating.lifecycle import delete_untouched
 from annotation.rating.models import Enrolment, Rater, Study
 from annotation.rating.progress import progress_of
 from annotation.rating.quality import profiles
@@ -186,3 +189,37 @@ def test_an_anonymous_rater_leaves_no_name_and_keeps_their_judgments(admin_clien
     assert "5f1a77zz" not in str(stored)
     assert "5e55zz" not in str(stored)
     assert study.judgments.in_results().count() == 2
+
+
+def test_a_dialogue_that_is_gold_for_its_fault_leaves_the_dataset(admin_client):
+    make_corpus(cases=3)
+    study = create_study("s", "cleanse")
+    item, address = study.items.first(), f"/studies/{study.pk}/checks/"
+    gold = {"item": item.pk, "gold": 1, "client_role": "0", "consistency": "2"}
+    admin_client.post(address + "choose/", gold)
+    assert Dialogue.objects.excluded().get().case == item.case
+    item.refresh_from_db()
+    assert item.expected == {"client_role": 0}  # It has no face, so nobody is asked about consistency.
+    return_to_results(item, "admin")
+    assert not Dialogue.objects.excluded().exists()
+    admin_client.post(address + "choose/", gold)
+    delete_untouched(study, "admin")
+    assert not Dialogue.objects.excluded().exists()
+
+
+def test_a_restored_rater_takes_a_free_slot_before_a_late_raters(admin_client):
+    make_corpus(cases=1, rounds=1)
+    study = create_study("s", "compare", raters_per_item=3)
+    Bot.invited(study, "early").play()
+    late = Bot.invited(study, "late")
+    exclude(study.enrolments.get(rater__name="early"), "Too fast.", "admin")
+    study.slots.filter(enrolment__rater__name="late").update(expires_at=0)
+    assert restore(study.enrolments.get(rater__name="early"), "admin") == 0
+    late.answer(choice="A")
+    assert study.judgments.in_results().count() == 2
+
+
+def test_a_participant_known_from_imported_votes_can_join(admin_client, study):
+    Rater.objects.create(name="participant 5f1a", kind="crowd")
+    assert Bot(f"{open_link(admin_client, study)}?PROLIFIC_PID=5f1a").start().screen.token
+    assert Rater.objects.count() == 1

@@ -6,10 +6,15 @@ import openpyxl
 import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 
+from annotation.corpus.importing.importer import import_records, read_for
 from annotation.corpus.models import Reply
 from annotation.rating.invites import invite
+from annotation.rating.models import Study
+from annotation.rating.sheets.reading import SheetImporter
+from annotation.rating.sheets.share import take_back
 from annotation.rating.sides import across_sides
 from evaluation.studies.create import create_study
+from foundation.errors import UserError
 from modeling.systems.models import System
 from tests.bots import Bot
 from tests.factories import make_corpus
@@ -107,6 +112,22 @@ def test_scores_and_formula_like_replies(admin_client):
     assert {cell.data_type for row in comparing.sheet["B:C"] for cell in row} == {"s"}
     comparing.study.delete()
     scoring = Exchange(admin_client, "score", count=1)
-    scoring.send_back([scoring.rows[0] | {"empathy": 3.0, "coherence": "2", "guidance": 0, "unsafe": "Yes"}])
+    scoring.send_back(
+        [scoring.rows[0] | {"empathy": 3.0, "coherence": "2.0", "guidance": 0, "unsafe": "Yes"}]
+    )
     judgment = scoring.study.judgments.get()
     assert (judgment.values, judgment.unsafe_a) == ({"empathy": 3, "coherence": 2, "guidance": 0}, True)
+
+
+def test_a_sheet_and_the_browser_share_one_cap(exchange):
+    Study.objects.update(max_items_each=7)
+    assert Bot.invited(exchange.study).play() == 7
+    assert not exchange.study.slots.filter(state="on sheet").exists()
+
+
+def test_a_sheet_taken_back_during_its_upload_is_not_reported_as_stored(exchange):
+    importer = SheetImporter(exchange.study.enrolments.get())
+    content = io.BytesIO(f"code,choice\n{exchange.rows[0]['code']},A\n".encode())
+    records = read_for(importer, content, "filled.csv", {})
+    with pytest.raises(UserError, match="changed meanwhile"):
+        import_records(importer, records, {}, before_storing=lambda: take_back(importer.enrolment, "admin"))

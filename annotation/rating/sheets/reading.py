@@ -15,10 +15,11 @@ from annotation.rating.serving import save_counters
 from annotation.rating.sheets.share import locked
 from annotation.rating.sheets.writing import CODE, flag_columns
 from annotation.rating.signals import rating_may_be_over
+from foundation.errors import UserError
 
 Filled = tuple[str, Answer]
 REFUSALS = {
-    Outcome.LOST: "is not one of this rater's items. It is mistyped, from another sheet, or was taken back",
+    Outcome.LOST: "is not one of this rater's items: mistyped, from another sheet, skipped or taken back",
     Outcome.REFUSED: "cannot be answered, because the study is closed or the rater is excluded",
     Outcome.FIRST_KEPT: "has a different answer already",
 }
@@ -38,7 +39,10 @@ class SheetImporter(Importer[Filled, list[Filled]]):
         ]
 
     def parse(self, row: Row) -> Filled:
-        given = {each.name: text for each in self.criteria if (text := row.text(each.name))}
+        # pandas saves a column of whole numbers with a gap as 3.0.
+        given = {
+            each.name: text.removesuffix(".0") for each in self.criteria if (text := row.text(each.name))
+        }
         flags = [bool(row.yes_or_no(name)) for name in self.flags]
         comment = row.text("comment", limit=MAX_COMMENT)
         if not (given or comment or any(flags)):
@@ -82,7 +86,8 @@ class SheetImporter(Importer[Filled, list[Filled]]):
     def store(self, plan: list[Filled]) -> None:
         enrolment = locked(self.enrolment)
         for code, answer in plan:
-            submit(enrolment, code, answer, may_change=True)
+            if submit(enrolment, code, answer, may_change=True) in REFUSALS:
+                raise UserError("Nothing was imported: this rater's items changed meanwhile. Try again.")
         save_counters(enrolment)
 
     def announce(self, plan: list[Filled]) -> None:

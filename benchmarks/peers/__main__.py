@@ -43,7 +43,8 @@ def benchmark(kind: type[Tool], count: int, seconds: float, full_export: bool) -
         result["crowd"] = measures.measure_crowd(tool, raters, seconds) | tool.memory()
         result["export"] = measures.measure_export(tool, raters, count)
         if not result["crowd"]["drained"] and shutil.which("chromium"):
-            result["page"] = measure_page(tool)
+            raters.append(tool.sign_up("viewer"))  # Among the raters, since the page reserves an item.
+            result["page"] = measure_page(tool, raters[-1])
         if full_export:
             result["full_export"] = measures.measure_full_export(tool, raters, count)
     return result | {"egress_blocked": tool.log_file.read_text().count("EGRESS BLOCKED")}

@@ -7,7 +7,7 @@ from urllib.parse import urlsplit
 
 from playwright.sync_api import Request, Route, sync_playwright
 
-from benchmarks.peers.tool import ROOT, Tool
+from benchmarks.peers.tool import ROOT, Rater, Tool
 from benchmarks.peers.workload import SYSTEMS, Json
 
 FLAGS = [
@@ -16,7 +16,7 @@ FLAGS = [
 ]  # fmt: skip
 
 
-def measure_page(tool: Tool) -> Json:
+def measure_page(tool: Tool, viewer: Rater) -> Json:
     """The face is not counted. Whatever would leave loopback is aborted and listed."""
     aborted: list[str] = []
     finished: list[Request] = []
@@ -29,7 +29,6 @@ def measure_page(tool: Tool) -> Json:
             aborted.append(route.request.url)
             route.abort()
 
-    viewer = tool.sign_up("viewer")
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=FLAGS)
         context = browser.new_context(viewport={"width": 1366, "height": 1400})
@@ -56,6 +55,4 @@ def measure_page(tool: Tool) -> Json:
         }
         page.screenshot(path=ROOT / f"{tool.name}.png", full_page=True)
         browser.close()
-    viewer.item = tool.fetch(viewer)
-    tool.submit(viewer)  # Or its item would stay reserved, and the study could not be filled.
     return result

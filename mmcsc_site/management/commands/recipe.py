@@ -16,7 +16,9 @@ class Command(TyperCommand):
         file: Annotated[Path, Argument(help="The recipe.")],
         dry_run: Annotated[bool, Option("--dry-run", help="Only show the cost.")] = False,
         background: Annotated[bool, Option("--background", help="Queue it for a worker.")] = False,
-        spending_cap: Annotated[float | None, Option(min=0, help="Pause at this many dollars of calls.")] = None,
+        spending_cap: Annotated[
+            float | None, Option(min=0, help="Pause at this many dollars of calls.")
+        ] = None,
     ) -> None:
         from jobs.api import jobs_of, run_command
         from jobs.models import Status

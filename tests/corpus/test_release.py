@@ -126,3 +126,11 @@ def test_exclusion_overruling_and_table_6(admin_client):
     assert AuditEntry.objects.first().detail == "The face fits."
     admin_client.post(address, ruling | {"ruling": ""})
     assert len(contents("default")) == 2
+
+
+def test_a_dialogue_is_one_line_to_any_reader(tmp_path):
+    turns = [{"role": "client", "text": "Pasted\u2028from a\x85café's page."}]
+    load_dialogues([{"turns": turns}])
+    call_command("dataset", "export", "--output", str(tmp_path / "out.jsonl"))
+    (line,) = (tmp_path / "out.jsonl").read_text(encoding="utf-8").splitlines()
+    assert json.loads(line)["turns"] == turns

@@ -1,6 +1,7 @@
 """A dataset's own dialogues, without the excluded ones, as JSON Lines or in LLaVA's format."""
 
 import json
+import re
 from collections.abc import Callable, Iterator
 from enum import StrEnum
 from itertools import groupby
@@ -34,7 +35,7 @@ class DialogueWriter:
         for record in self._records():
             if format is Format.LLAVA:
                 record["conversations"] = _conversations(record.pop("turns"), "image" in record)
-            file.write(before + json.dumps(record, ensure_ascii=False).encode())
+            file.write(before + _one_line(record).encode())
             before = b",\n" if format is Format.LLAVA else b"\n"
             written()
         file.write(b"\n]\n" if format is Format.LLAVA else b"\n")
@@ -58,6 +59,13 @@ class DialogueWriter:
             if self.images.setdefault(path, stored) == stored:
                 break
         return path
+
+
+def _one_line(record: dict[str, Any]) -> str:
+    """JSON leaves these characters bare, and readers such as Python's splitlines break a line at them."""
+    return re.sub(
+        "[\x85\u2028\u2029]", lambda found: json.dumps(found[0])[1:-1], json.dumps(record, ensure_ascii=False)
+    )
 
 
 def _conversations(turns: list[Turn], has_image: bool) -> list[dict[str, str]]:

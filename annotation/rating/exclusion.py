@@ -15,11 +15,17 @@ from foundation.errors import UserError
 
 @transaction.atomic
 def exclude(enrolment: Enrolment, reason: str, actor: str) -> None:
-    """Their slots reopen for other raters."""
+    """Their slots go to judgments that had lost theirs, and otherwise reopen for other raters."""
     if not reason.strip():
         raise UserError("Give a reason for the exclusion. The report declares it.")
     _set_reason(enrolment, reason.strip())
     slots.release(enrolment.slots.all())
+    waiting = enrolment.study.enrolments.filter(
+        exclusion_reason="", judgments__status=Judgment.Status.SURPLUS
+    )
+    for other in waiting.distinct().order_by("pk"):
+        _regain_slots(other)
+        _reconsider(other)
     audit.record(actor, "excluded a rater", enrolment.rater, f"{enrolment.study}: {reason.strip()}")
     _reconsider(enrolment)
 
@@ -30,17 +36,26 @@ def restore(enrolment: Enrolment, actor: str) -> int:
     if not Enrolment.objects.select_for_update().get(pk=enrolment.pk).exclusion_reason:
         return 0
     _set_reason(enrolment, "")
+    surplus = _regain_slots(enrolment)
+    audit.record(actor, "undid an exclusion", enrolment.rater, enrolment.study.name)
+    _reconsider(enrolment)
+    return surplus
+
+
+def _regain_slots(enrolment: Enrolment) -> int:
     answers = enrolment.judgments.filter(current=True, purpose=Purpose.RESULT).exclude(token="")
+    placed = enrolment.slots.filter(purpose=Purpose.RESULT).values("item")
     answers = answers.exclude(status=Judgment.Status.SKIPPED)
+    unplaced = answers.exclude(item__in=placed)
     idle = Q(state__in=[Slot.State.FREE, Slot.State.WITHDRAWN]) | Q(
         state=Slot.State.OPEN, expires_at__lt=time.time()
     )
     available = Slot.objects.select_for_update().filter(
-        idle, item__in=answers.values("item"), purpose=Purpose.RESULT
+        idle, item__in=unplaced.values("item"), purpose=Purpose.RESULT
     )
     # The last wins: a slot that nobody holds, before one whose late answer may still come.
     slot_of = dict(available.order_by(F("enrolment").asc(nulls_last=True)).values_list("item_id", "pk"))
-    for judgment in (each for each in answers.all() if each.item_id in slot_of):
+    for judgment in (each for each in unplaced.all() if each.item_id in slot_of):
         Slot.objects.filter(pk=slot_of[judgment.item_id]).update(
             state=Slot.State.DONE,
             enrolment=enrolment,
@@ -49,11 +64,7 @@ def restore(enrolment: Enrolment, actor: str) -> int:
             shown_at=judgment.created_at.timestamp(),
         )
     answers.update(status=Judgment.Status.VALID)
-    regained = enrolment.slots.filter(purpose=Purpose.RESULT).values("item")
-    surplus = answers.exclude(item__in=regained).update(status=Judgment.Status.SURPLUS)
-    audit.record(actor, "undid an exclusion", enrolment.rater, enrolment.study.name)
-    _reconsider(enrolment)
-    return surplus
+    return unplaced.update(status=Judgment.Status.SURPLUS)
 
 
 def _set_reason(enrolment: Enrolment, reason: str) -> None:

@@ -223,3 +223,16 @@ def test_a_participant_known_from_imported_votes_can_join(admin_client, study):
     Rater.objects.create(name="participant 5f1a", kind="crowd")
     assert Bot(f"{open_link(admin_client, study)}?PROLIFIC_PID=5f1a").start().screen.token
     assert Rater.objects.count() == 1
+
+
+def test_a_surplus_judgment_counts_again_when_its_replacement_is_excluded():
+    make_corpus(cases=1)
+    study = create_study("s", "compare")
+    Bot.invited(study, "first").play()
+    first = study.enrolments.get()
+    exclude(first, "A mistake.", "admin")
+    Bot.invited(study, "second").play(limit=2)
+    assert restore(first, "admin") == 3  # Two are answered, and one is on the screen.
+    exclude(study.enrolments.get(rater__name="second"), "Too fast.", "admin")
+    assert study.judgments.in_results().filter(enrolment=first).count() == 4
+    assert progress_of([study])[study.pk].is_complete

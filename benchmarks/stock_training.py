@@ -7,19 +7,18 @@ import transformers
 
 from benchmarks.stock import Stock
 from modeling.chat import ChatRequest
-from modeling.local.network import Network
 from modeling.training.engine.lora import add_lora, make_optimizer
 from modeling.training.engine.plan import Lesson, Plan, Sample
 
 IGNORED = -100
 
 
-def stock_losses(network: Network, plan: Plan) -> tuple[list[float], list[float]]:
+def stock_losses(stock: Stock, plan: Plan) -> tuple[list[float], list[float]]:
     """Each epoch's training and validation loss. An epoch is one step, so the order plays no part.
 
     Samples are accumulated one by one, which spares the stock side all padding.
     """
-    stock, settings = Stock(network), plan.hyperparameters
+    network, settings = stock.network, plan.hyperparameters
 
     def collate(batch: list[tuple[Lesson, Sample]]) -> dict[str, Any]:
         ((lesson, sample),) = batch
@@ -49,7 +48,7 @@ def stock_losses(network: Network, plan: Plan) -> tuple[list[float], list[float]
         eval_strategy="epoch",
         prediction_loss_only=True,
         logging_steps=1,
-        save_strategy="no",
+        save_strategy="epoch",
         remove_unused_columns=False,
         dataloader_pin_memory=False,
         disable_tqdm=True,

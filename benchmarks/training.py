@@ -2,8 +2,9 @@
 
     python -m benchmarks.training
 
-Both sides have the same model, precision, image size, samples and LoRA weights, and both load the model
-on the clock. Dropout is off, since its draws would differ. The target is 3 times the speed, at equal loss.
+Both sides start from a loaded model, with the same precision, image size, samples and LoRA weights, and
+both validate and save a checkpoint after each epoch. Dropout is off, since its draws would differ.
+The target is 3 times the speed, at equal loss.
 """
 
 import argparse
@@ -21,12 +22,13 @@ def measure(base: str, evidence: list[str], folder: Path) -> bool:
     import torch
 
     from annotation.corpus.models import Dataset
+    from benchmarks.stock import Stock
     from benchmarks.stock_training import stock_losses
     from modeling.local.loading import load_network
     from modeling.prompts import freeze
     from modeling.systems.prompting import PROMPT_GROUP
     from modeling.training.engine.plan import Plan
-    from modeling.training.engine.trainer import train
+    from modeling.training.engine.trainer import Trainer
     from modeling.training.hyperparameters import hyperparameters_for
     from modeling.training.lessons import lessons_of
     from modeling.training.models import TrainingRun
@@ -45,11 +47,11 @@ def measure(base: str, evidence: list[str], folder: Path) -> bool:
         f"{base}, {precision}, {network.device}, {torch.get_num_threads()} threads: {samples} {name} samples"
     )
 
-    reports = defaultdict(list)
+    reports, untouched = defaultdict(list), Stock(network)
     with timed("mmcsc") as ours:
-        train(plan, lambda kind, **details: reports[kind].append(details.get("loss")))
+        Trainer(plan, lambda kind, **details: reports[kind].append(details.get("loss")), network).run()
     with timed("stock Trainer") as stock:
-        training, validation = stock_losses(network, plan)
+        training, validation = stock_losses(untouched, plan)
     pairs = list(zip(reports["stepped"] + reports["validated"], training + validation, strict=True))
     print("Losses, mmcsc/stock:", " ".join(f"{a:.5f}/{b:.5f}" for a, b in pairs))
     print(f"{name.capitalize()}: {ours.against(stock)}; the target is 3\n", flush=True)

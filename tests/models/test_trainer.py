@@ -5,7 +5,7 @@ from dataclasses import replace
 import pytest
 
 from foundation.errors import UserError
-from modeling.chat import Message
+from modeling.chat import ChatRequest, Message
 from modeling.training.engine.plan import Lesson, Plan, Sample
 from modeling.training.hyperparameters import Hyperparameters
 from tests.factories import jpeg
@@ -16,6 +16,7 @@ pytestmark = pytest.mark.models
 
 from safetensors.torch import load_file, save_file  # noqa: E402
 
+from benchmarks.stock import Stock  # noqa: E402
 from benchmarks.stock_training import stock_losses  # noqa: E402
 from modeling.local import loading  # noqa: E402
 from modeling.local.packing import Tokens  # noqa: E402
@@ -76,7 +77,7 @@ def test_losses_equal_the_stock_trainers(tmp_path, architecture, monkeypatch):
     monkeypatch.setattr(encoding, "ROW_TOKENS", 100)
     plan = make_plan(tmp_path, architecture, batch_size=100, dropout=0.0, epochs=4)
     reports = run(plan)
-    training, validation = stock_losses(loading.load_network(plan.base), plan)
+    training, validation = stock_losses(Stock(loading.load_network(plan.base)), plan)
     assert reports.values("stepped") == pytest.approx(training, rel=1e-4)
     assert reports.values("validated") == pytest.approx(validation, rel=1e-4)
     assert training[-1] < training[0] - 0.1
@@ -169,9 +170,6 @@ torch.save([plain, ours.logits(pack.ids, pack.positions, pack.attend, [-1], imag
 
 
 def test_an_adapter_and_projector_reloaded_in_a_new_process_give_the_trained_logits(tmp_path):
-    from benchmarks.stock import Stock
-    from modeling.chat import ChatRequest
-
     plan = make_plan(tmp_path, epochs=1)
     base = loading.load_network(plan.base)
     face = base.look(jpeg(1))

@@ -13,6 +13,7 @@ from transformers import get_cosine_schedule_with_warmup
 from foundation.errors import UserError
 from modeling.local.hardware import explaining_memory
 from modeling.local.loading import load_network
+from modeling.local.network import Network
 from modeling.training.engine.encoding import Encoded, encode_plan, rows_of
 from modeling.training.engine.lora import add_lora, make_optimizer, trained_weights
 from modeling.training.engine.plan import Plan, Report, batches_of_epoch
@@ -41,11 +42,11 @@ def _replace(path: Path, content: Any) -> None:
 
 
 class Trainer:
-    def __init__(self, plan: Plan, report: Report) -> None:
+    def __init__(self, plan: Plan, report: Report, loaded: Network | None = None) -> None:
         self.plan, self.settings = plan, plan.hyperparameters
         self.accelerator = Accelerator(cpu=not torch.accelerator.is_available())
         self.report: Report = report if self.accelerator.is_main_process else lambda *_, **__: None
-        self.network = load_network(plan.base, self.accelerator.device, training=True)
+        self.network = loaded or load_network(plan.base, self.accelerator.device, training=True)
         self.training, self.validation = encode_plan(self.network, plan, self.report)
         sizes = [len(lesson) for lesson in self.training]
         self.epochs = [batches_of_epoch(sizes, self.settings, each) for each in range(self.settings.epochs)]

@@ -1,7 +1,7 @@
 """What a server's errors mean, and what an admin should change."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Collection
 from typing import Literal
 
 import openai
@@ -17,6 +17,8 @@ _UNSUPPORTED = re.compile(
     "unsupported|not support|unexpected|unknown|unrecognized|not permitted|not allowed", re.IGNORECASE
 )
 _BAD_REQUEST = (400, 422)
+SHOWN_CHARACTERS = 300
+KEY_PIECE = 6  # A word that shares this many characters in a row with the key is hidden.
 
 
 def is_out_of_quota(body: str) -> bool:
@@ -33,10 +35,18 @@ def ending_of_request(error: openai.APIStatusError) -> Literal["refused", "too l
     return None
 
 
-def rejected_parameter(error: openai.APIStatusError, sent: Iterable[str]) -> str | None:
-    if error.status_code in _BAD_REQUEST and _UNSUPPORTED.search(error.response.text):
-        return next((name for name in sent if re.search(rf"\b{name}\b", error.response.text)), None)
-    return None
+def rejected_parameter(error: openai.APIStatusError, sent: Collection[str]) -> str | None:
+    """The first that the server names, since it may go on to list those that it does take."""
+    if error.status_code not in _BAD_REQUEST:
+        return None
+    if error.param in sent:
+        return error.param
+    named = re.search(rf"\b({'|'.join(sent)})\b", error.response.text)
+    return named[0] if named else None
+
+
+def says_unsupported(error: openai.APIStatusError) -> bool:
+    return bool(_UNSUPPORTED.search(error.response.text))
 
 
 def advice(endpoint: Endpoint, error: openai.APIStatusError, key: str) -> str:
@@ -66,8 +76,15 @@ def advice(endpoint: Endpoint, error: openai.APIStatusError, key: str) -> str:
         mend = f"{it} rejected a request with error {status}. Check that it is a chat model"
         mend += " that takes images." if endpoint.allow_images else "."
     said = str(error.body.get("message", error.body) if isinstance(error.body, dict) else error.body or "")
-    said = " ".join((said.replace(key, "[key]") if key else said).split())
-    return f"{mend} Its server said: {said[:300]}" if said else mend
+    said = _without_key(said[:SHOWN_CHARACTERS], key)
+    return f"{mend} Its server said: {said}" if said else mend
+
+
+def _without_key(text: str, key: str) -> str:
+    """A server may quote the key whole, cut short or half masked."""
+    length = min(len(key), KEY_PIECE)
+    pieces = {key[start : start + length] for start in range(len(key) - length + 1)} - {""}
+    return " ".join("[key]" if any(piece in word for piece in pieces) else word for word in text.split())
 
 
 def unreachable(endpoint: Endpoint) -> str:

@@ -103,7 +103,9 @@ class RemoteModel:
         name = faults.rejected_parameter(error, sent)
         if name in OPTIONAL_PARAMETERS:
             self.notes.append(f"{self.endpoint} does not take `{name}`, so it uses its own default.")
-        elif name in OTHER_LIMIT_NAME and OTHER_LIMIT_NAME[name] not in self._rejected:
+        elif name in OTHER_LIMIT_NAME and faults.says_unsupported(error):
+            if OTHER_LIMIT_NAME[name] in self._rejected:
+                return False
             self._limit_name = OTHER_LIMIT_NAME[name]
         else:
             return False

@@ -66,11 +66,25 @@ def test_a_server_that_never_recovers_ends_in_advice(server):
 )
 def test_what_waiting_cannot_cure_stops_at_once_without_the_key(server, monkeypatch, status, code, advice):
     monkeypatch.setenv("MY_KEY", KEY)
-    server.script = lambda call: failure(status, code, f"Bad call with {call.key}.")
+    server.script = lambda call: failure(status, code, f"Bad call with {call.key} ({call.key[:11]}***).")
     with pytest.raises(UserError, match=advice) as raised:
         ask(server.endpoint(key_env="MY_KEY"))
     assert [call.key for call in server.calls] == [KEY]
     assert "SECRET" not in str(raised.value)
+
+
+@pytest.mark.parametrize(
+    "complaint",
+    [
+        "`temperature` is deprecated for this model.",
+        "Invalid temperature: only 1 is allowed.",
+        "Unsupported parameter temperature. Supported: max_tokens, seed.",
+    ],
+)
+def test_a_rejected_temperature_is_left_out_however_the_server_words_it(server, complaint):
+    server.script = lambda call: failure(400, None, complaint) if "temperature" in call.body else "Hi."
+    assert ask(server.endpoint()).text == "Hi."
+    assert {"max_tokens", "seed"} <= set(server.calls[1].body)
 
 
 def test_a_missing_key_is_named_before_any_call(server):

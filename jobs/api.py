@@ -19,10 +19,11 @@ from django.utils import timezone
 
 from foundation.errors import UserError
 from jobs import queues
-from jobs.attempts import announce, claim, perform
-from jobs.context import Display, JobContext
-from jobs.models import ACTIVE, Job, Queue, Status
+from jobs.attempts import claim, perform
+from jobs.context import Display, JobContext, Pause
+from jobs.models import ACTIVE, PART_OF, Job, Queue, Status
 
+UNFINISHED = (*ACTIVE, Status.PAUSED)
 RECORDED_PACKAGES = ("mmcsc", "django", "openai", "torch", "transformers", "peft", "accelerate")
 
 
@@ -63,6 +64,19 @@ def run(work: Work, display: Display | None = None) -> Job:
     return job
 
 
+def run_part(context: JobContext, work: Work) -> None:
+    """From inside a job: do the work as a job of its own, which shares the caller's cap and its fate."""
+    context.log(work.title)
+    part, error = _run_here(work, whole=context)
+    context.check()
+    if part.status == Status.FAILED:
+        raise UserError(f"{part}: {part.message}") from error
+    if part.is_active:
+        raise Pause(f"Another process has taken over job {part.pk}. Resume this job once that one is done.")
+    if part.status != Status.DONE:
+        raise Pause(f"{part}: {part.message}")
+
+
 def run_command(work: Work, background: bool = False) -> Job:
     """What a command does: queue the work, or run it with a progress bar, and print the outcome."""
     if background:
@@ -87,14 +101,21 @@ def jobs_of(function: str, key: str | None = None) -> QuerySet[Job]:
 
 
 def cancel(job: Job, reason: str = "Cancelled. What was finished is kept.") -> None:
-    _stop(job, Status.CANCELLED, reason, (*ACTIVE, Status.PAUSED))
+    _stop(job, Status.CANCELLED, reason, UNFINISHED)
+    if job.whole:
+        pause(job.whole)
 
 
 def pause(job: Job) -> None:
     _stop(job, Status.PAUSED, "Paused by an admin.", ACTIVE)
+    if job.whole:
+        pause(job.whole)
 
 
 def resume(job: Job) -> None:
+    if job.whole and job.can_resume:  # By itself it would escape the cap, and nothing would follow it.
+        resume(job.whole)
+        return
     newer = jobs_of(job.function, job.key).filter(pk__gt=job.pk).first()
     if newer:
         raise UserError(f"Job {newer.pk} has replaced this one.")
@@ -108,14 +129,13 @@ def resume(job: Job) -> None:
 
 def _stop(job: Job, status: Status, reason: str, statuses: tuple[Status, ...]) -> None:
     stoppable = Job.objects.filter(pk=job.pk, status__in=statuses)
-    if stoppable.update(status=status, message=reason, finished_at=timezone.now()):
-        transaction.on_commit(lambda: announce(job.pk))
+    stoppable.update(status=status, message=reason, finished_at=timezone.now())
     job.refresh_from_db()
 
 
 def _queue(job: Job) -> None:
     # The new attempt number fences off an earlier attempt that has not yet seen that it must stop.
-    Job.objects.filter(pk=job.pk).exclude(status=Status.QUEUED).update(
+    Job.objects.filter(pk=job.pk, attempt=job.attempt).exclude(status=Status.QUEUED).update(
         status=Status.QUEUED,
         attempt=F("attempt") + 1,
         foreground=False,
@@ -127,26 +147,29 @@ def _queue(job: Job) -> None:
     transaction.on_commit(lambda: queues.send(job))
 
 
-def _run_here(work: Work, display: Display | None = None) -> tuple[Job, Exception | None]:
+def _run_here(
+    work: Work, display: Display | None = None, whole: JobContext | None = None
+) -> tuple[Job, Exception | None]:
     with transaction.atomic():  # No worker may see it queued in between.
-        job = claim(_job_for(work).pk, foreground=True)
+        job = claim(_job_for(work, whole and whole.job.pk).pk, foreground=True)
     assert job is not None
-    error = perform(JobContext(job, display))
+    error = perform(JobContext(job, display, whole))
     return Job.objects.get(pk=job.pk), error
 
 
 @transaction.atomic
-def _job_for(work: Work) -> Job:
+def _job_for(work: Work, part_of: int | None = None) -> Job:
     frozen = json.dumps(work.settings, sort_keys=True)
     settings = json.loads(frozen)
     key = work.key or hashlib.sha256(frozen.encode()).hexdigest()
     latest = jobs_of(work.function, key).select_for_update().first()
     if latest and latest.status != Status.DONE and latest.settings == settings:
         latest.spending_cap = work.spending_cap
-        latest.save(update_fields=["spending_cap"])
+        latest.result[PART_OF] = part_of
+        latest.save(update_fields=["spending_cap", "result"])
         return latest
     if latest:
-        cancel(latest, "Replaced by a job with other settings.")
+        _stop(latest, Status.CANCELLED, "Replaced by a job with other settings.", UNFINISHED)
     return Job.objects.create(
         function=work.function,
         key=key,
@@ -155,6 +178,7 @@ def _job_for(work: Work) -> Job:
         versions=_versions(),
         queue=work.queue,
         spending_cap=work.spending_cap,
+        result={PART_OF: part_of},
     )
 
 

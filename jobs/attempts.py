@@ -1,6 +1,5 @@
 """One attempt at a job, from claiming it to recording how it ended."""
 
-import logging
 import threading
 import time
 import traceback
@@ -16,9 +15,6 @@ from django.utils.module_loading import import_string
 from foundation.errors import UserError
 from jobs.context import JobContext, Pause, Stopped
 from jobs.models import Job, Status
-from jobs.signals import job_ended
-
-logger = logging.getLogger(__name__)
 
 BEAT_EVERY = 2.0  # Seconds.
 
@@ -70,26 +66,22 @@ def perform(context: JobContext) -> Exception | None:
 
 def interrupt(context: JobContext) -> None:
     """Hand the job back for another worker. Does nothing if it was cancelled, paused or taken over."""
-    context.held().update(status=Status.INTERRUPTED, done=context.job.done, total=context.job.total)
-
-
-def announce(job_id: int) -> None:
-    for _, outcome in job_ended.send_robust(Job, job=Job.objects.get(pk=job_id)):
-        if isinstance(outcome, Exception):
-            logger.error("What follows job %s failed", job_id, exc_info=outcome)
+    if context.whole:
+        _end(context, Status.PAUSED, "Stopped with the job that it is part of.")
+    else:
+        context.held().update(status=Status.INTERRUPTED, done=context.job.done, total=context.job.total)
 
 
 def _end(context: JobContext, status: Status, message: str) -> None:
     job = context.job
-    if context.held().update(
+    context.held().update(
         status=status,
         message=message.replace("\0", ""),
         finished_at=timezone.now(),
         done=job.done,
         total=job.total,
         step="" if status == Status.DONE else job.step,
-    ):
-        announce(job.pk)
+    )
 
 
 @contextmanager

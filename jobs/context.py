@@ -32,8 +32,9 @@ class Display(Protocol):
 
 
 class JobContext:
-    def __init__(self, job: Job, display: Display | None = None) -> None:
-        self.job = job
+    def __init__(self, job: Job, display: Display | None = None, whole: "JobContext | None" = None) -> None:
+        self.job, self.whole = job, whole
+        self.payer: Job = whole.payer if whole else job  # The job whose cap holds.
         self.must_stop = False
         # A job run inside a transaction is invisible to other threads, so it saves for itself.
         self.is_enclosed = connection.in_atomic_block
@@ -54,6 +55,8 @@ class JobContext:
             job.seconds_left = (now - since) / (done - done_then) * (job.total - done)
         if self._display:
             self._display.progress(done, job.total, job.step)
+        if self.whole:
+            self.whole.progress(done, job.total, f"{job} ({job.step.lower()})" if job.step else job.title)
         self.check()
 
     def advance(self, steps: int = 1) -> None:
@@ -66,6 +69,8 @@ class JobContext:
             self.save()
         if self.must_stop:
             raise Stopped
+        if self.whole:
+            self.whole.check()
 
     @contextmanager
     def guard(self) -> Iterator[None]:
@@ -88,6 +93,8 @@ class JobContext:
             output_tokens=F("output_tokens") + output_tokens,
             cost=F("cost") + cost,
         )
+        if self.whole:
+            self.whole.spend(input_tokens, output_tokens, cost)
 
     def attach(self, name: str, content: bytes | IO[bytes]) -> None:
         """Leave a file for admins to download from the job's page."""

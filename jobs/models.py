@@ -1,6 +1,7 @@
 """A job's row is its whole truth. Redis only ever carries its id."""
 
 from datetime import timedelta
+from functools import cached_property
 from pathlib import PurePosixPath
 
 from django.db import models
@@ -28,6 +29,7 @@ class Status(models.TextChoices):
 
 
 ACTIVE = (Status.QUEUED, Status.RUNNING, Status.INTERRUPTED)
+PART_OF = "part_of"  # In the result of a job that another job runs: that one's id.
 
 
 class Job(models.Model):
@@ -77,6 +79,11 @@ class Job(models.Model):
         """The status, which allows for a death that no worker is alive to record."""
         silent = self.heartbeat is not None and timezone.now() - self.heartbeat > SILENCE_LIMIT
         return Status.INTERRUPTED.value if self.status == Status.RUNNING and silent else self.status
+
+    @cached_property
+    def whole(self) -> "Job | None":
+        """The job that runs this one as a part of itself."""
+        return Job.objects.filter(pk=self.result[PART_OF]).first() if self.result.get(PART_OF) else None
 
     @property
     def is_active(self) -> bool:

@@ -4,7 +4,6 @@ from django.db import transaction
 from django.utils import timezone
 
 from jobs import queues
-from jobs.attempts import announce
 from jobs.models import ACTIVE, SILENCE_LIMIT, Job, Status
 
 MOST_STALLS = 5
@@ -36,10 +35,10 @@ def _record_death(job: Job) -> None:
         with transaction.atomic():
             if silent.update(status=Status.INTERRUPTED, stalls=stalls):
                 job.log.create(text="The process that ran this job stopped without a word.")
-    elif silent.update(
-        status=Status.FAILED,
-        finished_at=timezone.now(),
-        message=f"The job's process died {stalls} times at the same point. The usual cause is too little "
-        "memory: free some, or choose a smaller model or batch.",
-    ):
-        announce(job.pk)
+    else:
+        silent.update(
+            status=Status.FAILED,
+            finished_at=timezone.now(),
+            message=f"The job's process died {stalls} times at the same point. The usual cause is too "
+            "little memory: free some, or choose a smaller model or batch.",
+        )

@@ -1,4 +1,4 @@
 from django.dispatch import Signal
 
-# Sent with `job` once it is done, failed, paused or cancelled, in the process that ended it.
-job_ended = Signal()
+# Sent with `queues` every few seconds by each worker. A paused job's owner can look whether its wait is over.
+worker_beat = Signal()

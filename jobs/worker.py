@@ -23,6 +23,7 @@ from jobs import queues
 from jobs.attempts import claim, interrupt, perform
 from jobs.context import JobContext
 from jobs.recovery import recover
+from jobs.signals import worker_beat
 
 logger = logging.getLogger(__name__)
 
@@ -49,6 +50,7 @@ class Worker(rq.Worker):
             self.connection.set(queues.presence_key(queue), self.name, ex=queues.PRESENCE_SECONDS)
         try:
             recover()
+            worker_beat.send_robust(Worker, queues=self.queue_names())
         except DatabaseError as error:
             logger.warning("The database did not answer: %s", error)
         finally:

@@ -1,22 +1,17 @@
 """What a recipe will cost in model calls and in people's pay, before anything runs."""
 
-from collections import Counter
 from dataclasses import dataclass
 from decimal import Decimal
 
-from annotation.corpus.models import Split
 from annotation.corpus.vocabulary import STAGES
 from annotation.rating.pay import money
 from evaluation.judging.cost import estimate_planned
-from foundation.errors import UserError
 from mmcsc_site.recipes.recipe import Recipe
 from mmcsc_site.recipes.studies import designs_of
 from modeling.endpoints.estimates import Estimate, estimate
 from modeling.endpoints.lookup import find_endpoint
 from modeling.synthesis.orders import CLIENT_TOKENS, estimate_synthesis
-from modeling.synthesis.pairing import kept_by_split
 from modeling.systems.presets import PRESETS
-from modeling.training.models import TrainingRun
 
 CLIENT_PROMPT_TOKENS = 350
 
@@ -33,9 +28,7 @@ class Line:
 
 
 def cost_lines(recipe: Recipe) -> list[Line]:
-    """Also refuses a recipe that is sure to fail, before it has spent anything."""
-    train, test = _sizes(recipe)
-    _check_systems(recipe)
+    train, test = recipe.sizes()
     systems = PRESETS[recipe.systems].systems()
     lines = [_calls("Synthesis", estimate_synthesis(recipe.order))] if recipe.dialogues else []
     if recipe.cleanse:
@@ -74,26 +67,3 @@ def _calls(what: str, calls: Estimate) -> Line:
 
 def _pay(what: str, judgments: int, rate: float) -> Line:
     return Line(what, f"{judgments:,} judgments at {money(Decimal(str(rate)), 'USD')}", judgments * rate)
-
-
-def _sizes(recipe: Recipe) -> tuple[int, int]:
-    sizes = Counter(kept_by_split(recipe.dataset))
-    if recipe.dialogues:
-        sizes.update(recipe.order.plan().splits)
-    train, test = sizes[Split.TRAIN], sizes[Split.TEST]
-    if train < 2 or test < 1:
-        raise UserError(
-            f"The study needs at least 2 training dialogues and 1 test dialogue, and “{recipe.dataset}” "
-            f"would have {train} and {test}. Synthesize more."
-        )
-    return train, test
-
-
-def _check_systems(recipe: Recipe) -> None:
-    names = [system.name for system in PRESETS[recipe.systems].systems()]
-    for run in TrainingRun.objects.filter(system__name__in=names).exclude(dataset_name=recipe.dataset):
-        if run.system.has_texts():
-            raise UserError(
-                f"{run.system} was tuned on “{run.dataset_name}” and has texts, so it cannot be tuned again. "
-                "Use that dataset or the other five systems, or start from another data folder."
-            )

@@ -3,15 +3,15 @@
 from dataclasses import asdict
 from typing import Any
 
+from django.db import transaction
 from django.urls import reverse
 
 from annotation.rating.models import Study
 from annotation.rating.progress import unfinished
-from foundation.errors import UserError
 from jobs.api import Work, jobs_of, resume
 from jobs.context import JobContext
 from jobs.models import Job, Queue, Status
-from mmcsc_site.recipes.costs import cost_lines
+from mmcsc_site.recipes.checks import check_can_finish
 from mmcsc_site.recipes.recipe import Recipe
 from mmcsc_site.recipes.run import Run, studies_of
 from mmcsc_site.recipes.steps import steps_of
@@ -22,12 +22,10 @@ FUNCTION = "mmcsc_site.recipes.job.run_recipe"
 
 def recipe_work(recipe: Recipe, spending_cap: float | None = None) -> Work:
     """The same recipe again resumes it."""
-    cost_lines(recipe)
     require_prices(spending_cap, *map(find_endpoint, recipe.endpoint_names))
     earlier = jobs_of(FUNCTION, recipe.name).first()
-    resumes = earlier and earlier.status != Status.DONE and Recipe(**earlier.settings) == recipe
-    if not resumes and Study.objects.filter(name__startswith=f"{recipe.name}: ").exists():
-        raise UserError(f"There are already studies named “{recipe.name}: …”. Give this recipe another name.")
+    if not (earlier and earlier.status != Status.DONE and Recipe(**earlier.settings) == recipe):
+        check_can_finish(recipe)
     return Work(
         FUNCTION, f"The whole study “{recipe.name}”", asdict(recipe), Queue.LOCAL, recipe.name, spending_cap
     )
@@ -48,8 +46,12 @@ def run_recipe(context: JobContext, **settings: Any) -> str:
 
 def wake_if_rated() -> None:
     for job in jobs_of(FUNCTION).filter(status=Status.PAUSED):
-        if awaited_studies(job) and not unfinished(awaited_studies(job)):
-            resume(job)
+        if job.result.get("waiting_for") and not unfinished(awaited_studies(job)):
+            # Forgotten first, or an admin could not pause it before a worker takes it.
+            waiting = jobs_of(FUNCTION).filter(pk=job.pk, attempt=job.attempt, status=Status.PAUSED)
+            with transaction.atomic():
+                if waiting.update(result=job.result | {"waiting_for": []}):
+                    resume(job)
 
 
 def awaited_studies(job: Job) -> list[Study]:

@@ -1,10 +1,12 @@
 """A whole study's settings, and the TOML file that holds them."""
 
 import json
+from collections import Counter
 from dataclasses import asdict, dataclass, field
 
-from annotation.corpus.models import DEFAULT_DATASET
+from annotation.corpus.models import DEFAULT_DATASET, Split
 from modeling.synthesis.orders import Order
+from modeling.synthesis.pairing import kept_by_split
 
 
 @dataclass(frozen=True)
@@ -34,6 +36,13 @@ class Recipe:
     def endpoint_names(self) -> list[str]:
         synthesis = [self.synthesis_client, self.synthesis_therapist] if self.dialogues else []
         return list(dict.fromkeys([*synthesis, self.simulation_client, *self.judges]))
+
+    def sizes(self) -> tuple[int, int]:
+        """The training and test dialogues that the dataset will have after synthesis."""
+        sizes = Counter(kept_by_split(self.dataset))
+        if self.dialogues:
+            sizes.update(self.order.plan().splits)
+        return sizes[Split.TRAIN], sizes[Split.TEST]
 
     def to_toml(self) -> str:
         settings = asdict(self)

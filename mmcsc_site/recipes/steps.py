@@ -8,6 +8,7 @@ from annotation.corpus.models import Dataset
 from annotation.rating.lifecycle import set_status
 from annotation.rating.models import Study, Task
 from evaluation.judging.running import judge_work
+from jobs.api import run_part
 from mmcsc_site.recipes.recipe import Recipe
 from mmcsc_site.recipes.run import Run
 from mmcsc_site.recipes.studies import designs_of
@@ -50,7 +51,7 @@ def _dataset(run: Run) -> Dataset:
 
 
 def _synthesize(run: Run) -> None:
-    run.do(synthesis_work(run.recipe.order))
+    run_part(run.context, synthesis_work(run.recipe.order))
 
 
 def _cleanse(run: Run) -> None:
@@ -71,13 +72,16 @@ def _train(name: str, run: Run) -> None:
     for study in run.studies().filter(task=Task.CLEANSE).exclude(status=Study.Status.CLOSED):
         set_status(study, Study.Status.CLOSED, run.actor)
     add_preset(run.recipe.systems, run.actor)
-    run.do(training_work(System.objects.get(name=name), _dataset(run), run.actor, epochs=run.recipe.epochs))
+    run_part(
+        run.context,
+        training_work(System.objects.get(name=name), _dataset(run), run.actor, epochs=run.recipe.epochs),
+    )
 
 
 def _generate(scenario: str, run: Run) -> None:
     client = find_endpoint(run.recipe.simulation_client)
     for system in add_preset(run.recipe.systems, run.actor):
-        run.do(generation_work(system, _dataset(run), scenario, run.actor, client))
+        run_part(run.context, generation_work(system, _dataset(run), scenario, run.actor, client))
 
 
 def _open_studies(run: Run) -> None:
@@ -87,7 +91,7 @@ def _open_studies(run: Run) -> None:
 
 def _judge(name: str, run: Run) -> None:
     for study in run.studies().exclude(task=Task.CLEANSE):
-        run.do(judge_work(study, find_endpoint(name)))
+        run_part(run.context, judge_work(study, find_endpoint(name)))
 
 
 def _await_experts(run: Run) -> None:

@@ -38,7 +38,7 @@ class Caller:
 
 
 def endpoint_caller(context: JobContext, endpoint: Endpoint) -> Caller:
-    require_prices(context.job.spending_cap, endpoint)
+    require_prices(context.payer.spending_cap, endpoint)
     if endpoint.local:
         context.progress(context.job.done, step=f"Loading {endpoint.model}")
     caller = Caller(context, chat_model(endpoint), endpoint.identity, endpoint)

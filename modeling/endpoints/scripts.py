@@ -81,7 +81,7 @@ class _Runner(Generic[Result]):
             elif self.set_aside:
                 self._collect(timeout=0.25)
             else:
-                job = self.context.job
+                job = self.context.payer
                 raise Pause(
                     f"Paused at ${job.cost:,.2f}, since the next call could pass the spending cap of "
                     f"${job.spending_cap:,.2f}. Raise the cap and resume to go on."
@@ -132,7 +132,7 @@ class _Runner(Generic[Result]):
         self.lanes[caller.identity].waiting[position] = ask
 
     def _dispatch(self) -> None:
-        job = self.context.job
+        job = self.context.payer
         for lane in self.lanes.values():
             while lane.remote and lane.waiting and lane.in_flight < lane.limit:
                 position = self._next_in(lane)
@@ -155,7 +155,7 @@ class _Runner(Generic[Result]):
 
         The last ones take turns instead, or a few would be left to run on an idle endpoint.
         """
-        if self.all_started and self.context.job.spending_cap is None:
+        if self.all_started and self.context.payer.spending_cap is None:
             return next(iter(lane.waiting))
         return min(lane.waiting)
 

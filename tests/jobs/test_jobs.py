@@ -10,7 +10,6 @@ from jobs.attempts import claim, perform
 from jobs.context import JobContext, Stopped
 from jobs.models import Job, Queue
 from jobs.recovery import MOST_STALLS, recover
-from jobs.signals import job_ended
 
 pytestmark = pytest.mark.django_db
 
@@ -79,21 +78,6 @@ def test_nothing_is_written_after_a_cancel():
     with pytest.raises(UserError, match="Cancelled"):
         api.run(work("cancel_self"))
     assert not Job.objects.get().log.exists()
-
-
-def test_the_end_is_announced_and_a_broken_receiver_harms_nothing():
-    heard = []
-
-    def receiver(job, **_):
-        heard.append(job.status)
-        raise RuntimeError
-
-    job_ended.connect(receiver)
-    try:
-        assert api.run(work("count", up_to=1)).status == "done"
-    finally:
-        job_ended.disconnect(receiver)
-    assert heard == ["done"]
 
 
 def test_without_redis_quick_work_runs_at_once_and_leaves_its_file(admin_client, client):

@@ -10,14 +10,15 @@ import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 from django.core.management import call_command
 
-from annotation.corpus.models import Dialogue, Face, Thought
+from annotation.corpus.models import Case, Dialogue, Face, Thought
 from annotation.rating.models import Study
 from evaluation.results.exports import study_table
 from foundation.errors import UserError
-from jobs.api import jobs_of
+from jobs.api import jobs_of, pause
 from jobs.models import Job
+from jobs.signals import worker_beat
 from mmcsc_site.recipes.forms import read_recipe
-from mmcsc_site.recipes.job import FUNCTION
+from mmcsc_site.recipes.job import FUNCTION, recipe_work
 from mmcsc_site.recipes.recipe import Recipe
 from modeling.endpoints.models import Endpoint
 from modeling.systems.presets import PRESETS
@@ -99,6 +100,10 @@ def test_it_runs_each_step_in_turn_and_waits_for_people(run_recipe, server, monk
     assert len(server.calls) == calls
     assert job().cost == pytest.approx(calls * 120 * 10 / 1e6)
 
+    with pytest.raises(UserError, match="has texts, so it cannot be tuned again"):
+        recipe_work(replace(Recipe(**job().settings), name="larger", dialogues=8, cleanse=False))
+    assert recipe_work(replace(Recipe(**job().settings), name="again", cleanse=False))
+
     reports = zipfile.ZipFile(io.BytesIO(job().file.read()))
     assert len({name.split("/")[0] for name in reports.namelist() if "/" in name}) == 7
     assert read_recipe(reports.read("paper-expert-comparison/recipe.toml")) == read_recipe(RECIPE.encode())
@@ -122,8 +127,29 @@ def test_the_cap_pauses_the_whole_recipe_and_a_higher_one_goes_on(run_recipe, se
         run_recipe("--spending-cap", "0.005")
     assert job().status == "paused"
     assert 0 < len(server.calls) < 32
+    assert 0 < job().cost <= 0.005
     assert "Waiting for raters" in run_recipe("--spending-cap", "1")
     assert len(server.calls) == 32
+
+
+def test_a_worker_wakes_a_recipe_whose_wait_ended_unannounced_and_only_once(run_recipe):
+    run_recipe()
+    worker_beat.send(None, queues=["local"])
+    assert job().status == "paused"
+    Study.objects.update(status=Study.Status.CLOSED)
+    worker_beat.send(None, queues=["local"])
+    assert job().status == "queued"
+    pause(job())
+    worker_beat.send(None, queues=["local"])
+    assert job().status == "paused"
+
+
+def test_cases_without_thoughts_are_refused_before_any_training(server):
+    make_corpus(cases=3, split="train", systems=[])
+    make_corpus(cases=9, systems=[])
+    Case.objects.update(thought="")
+    with pytest.raises(UserError, match="needs a thought"):
+        recipe_work(Recipe(simulation_client="actor"))
 
 
 def test_the_form_shows_the_cost_before_anything_starts(admin_client, server):

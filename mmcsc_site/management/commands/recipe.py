@@ -29,19 +29,20 @@ class Command(TyperCommand):
 
         with file.open("rb") as content:
             recipe = read_recipe(content.read(MAX_FILE_BYTES + 1))
+        job = jobs_of(FUNCTION, recipe.name).first()
+        is_done = job and job.status == Status.DONE and Recipe(**job.settings) == recipe
+        work = None if is_done else recipe_work(recipe, spending_cap)
         lines = cost_lines(recipe)
         for line in [*lines, total_line(lines)]:
             self.stdout.write(f"{line.what:<30}{line.price:>14}  {line.amount}".rstrip())
         if dry_run:
             return
-        job = jobs_of(FUNCTION, recipe.name).first()
-        if not (job and job.status == Status.DONE and Recipe(**job.settings) == recipe):
-            work = recipe_work(recipe, spending_cap)
+        if work:
             try:
                 run_command(work, background)
             except UserError as error:
                 if not awaited_studies(jobs_of(FUNCTION, recipe.name)[0]):
                     raise
                 self.stdout.write(f"{error} Invite raters with `mmcsc invite STUDY RATER`.")
-            job = jobs_of(FUNCTION, recipe.name)[0]
+        job = jobs_of(FUNCTION, recipe.name)[0]
         self.stdout.write(f"Its steps and reports: {settings.SITE_URL}/recipes/{job.pk}/")

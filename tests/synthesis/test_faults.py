@@ -11,6 +11,7 @@ from contextlib import closing, suppress
 import psutil
 import pytest
 
+from jobs.worker import BEAT_EVERY
 from tests.installation import Installation, free_port, is_alive, wait_until
 from tests.scripted_server import ScriptedServer
 from tests.synthesis.installed import prepare_installation
@@ -47,6 +48,7 @@ class Rig:
         wait_until(lambda: len(self.server.calls) >= wanted)
 
     def assert_whole(self, calls_lost):
+        self.server.seconds = 0  # It is slow only so that a fault comes in mid-run.
         wait_until(lambda: self.status() == "done", 90)
         dialogues = [json.loads(turns) for (turns,) in self.query("SELECT turns FROM corpus_dialogue")]
         assert len(dialogues) == COUNT
@@ -95,8 +97,9 @@ def test_a_job_outlasts_the_loss_of_redis_both_waiting_and_running(rig):
     redis.wait()
     worker = rig.start("worker")
     redis = rig.start_redis()
-    rig.wait_for_calls()
+    rig.wait_for_calls(AT_ONCE)
     redis.kill()
+    rig.wait_for_calls(4 * AT_ONCE * (BEAT_EVERY + 1))  # For long enough that the worker misses it.
     rig.assert_whole(calls_lost=0)
 
     rig.start_redis()
@@ -105,7 +108,7 @@ def test_a_job_outlasts_the_loss_of_redis_both_waiting_and_running(rig):
     assert worker.poll() is None
 
 
-@pytest.mark.parametrize("how", [signal.SIGTERM, signal.SIGKILL])
+@pytest.mark.parametrize("how", [signal.SIGTERM, pytest.param(signal.SIGKILL, marks=pytest.mark.on_demand)])
 def test_a_job_ends_with_its_worker_and_loses_no_call(rig, how):
     rig.start_redis()
     worker = rig.start("worker")
@@ -120,6 +123,7 @@ def test_a_job_ends_with_its_worker_and_loses_no_call(rig, how):
     rig.assert_whole(calls_lost=0)
 
 
+@pytest.mark.on_demand
 def test_a_command_needs_no_redis_and_resumes_at_once_after_ctrl_c_and_sigkill(rig):
     command = rig.start(*rig.synthesize)
     rig.wait_for_calls()

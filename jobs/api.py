@@ -151,7 +151,7 @@ def _run_here(
     work: Work, display: Display | None = None, whole: JobContext | None = None
 ) -> tuple[Job, Exception | None]:
     with transaction.atomic():  # No worker may see it queued in between.
-        job = claim(_job_for(work, whole and whole.job.pk).pk, foreground=True)
+        job = claim(_job_for(work, whole.job.pk if whole else None).pk, foreground=True)
     assert job is not None
     error = perform(JobContext(job, display, whole))
     return Job.objects.get(pk=job.pk), error

@@ -5,9 +5,9 @@ import pytest
 from foundation.errors import UserError
 from jobs import api
 from jobs.api import Work
-from jobs.attempts import claim, perform
-from jobs.context import JobContext
+from jobs.attempts import claim
 from jobs.models import Job
+from tests.jobs.working import work_off_the_queue
 
 pytestmark = pytest.mark.django_db
 WHOLE, PART = Work(f"{__name__}.whole", "Whole", spending_cap=5), Work(f"{__name__}.part", "Part")
@@ -63,7 +63,7 @@ def test_a_part_stopped_and_resumed_from_its_page_takes_the_whole_with_it(admin_
     assert "This is part of" in admin_client.get(job(PART).get_absolute_url()).text
     admin_client.post(f"/jobs/{job(PART).pk}/resume/")
     assert Job.objects.get(status="queued") == job(WHOLE)
-    perform(JobContext(claim(job(WHOLE).pk, foreground=False)))
+    work_off_the_queue()
     assert statuses() == ("done", "done")
 
 

@@ -1,23 +1,12 @@
 import pytest
-from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
-from jobs.attempts import claim, perform
-from jobs.context import JobContext
-from jobs.models import Job
+from tests.jobs.working import work_off_the_queue
+from tests.looks import serious_faults
 from tests.scripted_server import ScriptedServer
 from tests.synthesis.pools import fill_pools
 
 pytestmark = pytest.mark.browser
-
-
-def assert_accessible(page):
-    violations = Axe().run(page).response["violations"]
-    assert [each["id"] for each in violations if each["impact"] in ("serious", "critical")] == [], page.url
-
-
-def work_off_the_queue():
-    perform(JobContext(claim(Job.objects.get(status="queued").pk, foreground=False)))
 
 
 def test_an_admin_tries_three_then_runs_past_a_cap_and_the_pages_follow(admin_page):
@@ -26,7 +15,7 @@ def test_an_admin_tries_three_then_runs_past_a_cap_and_the_pages_follow(admin_pa
     with ScriptedServer() as server:
         server.endpoint(allow_images=True, input_price=50, output_price=250)
         page.goto("/synthesis/")
-        assert_accessible(page)
+        assert not serious_faults(page), page.url
         page.get_by_label("Dialogues wanted").fill("10")
         page.get_by_label("Spending cap").fill("0.4")
         page.get_by_role("button", name="See the estimate").click()
@@ -34,7 +23,7 @@ def test_an_admin_tries_three_then_runs_past_a_cap_and_the_pages_follow(admin_pa
         expect(page.get_by_text("No worker is running")).to_be_visible()
         work_off_the_queue()
         expect(page.locator(".turn")).to_have_count(24)
-        assert_accessible(page)
+        assert not serious_faults(page), page.url
 
         page.get_by_role("link", name="Go on to the whole run").click()
         page.get_by_role("button", name="Start synthesis").click()
@@ -50,4 +39,4 @@ def test_an_admin_tries_three_then_runs_past_a_cap_and_the_pages_follow(admin_pa
     page.emulate_media(color_scheme="dark")
     for address in ("/jobs/", "/endpoints/", "/endpoints/new/"):
         page.goto(address)
-        assert_accessible(page)
+        assert not serious_faults(page), page.url

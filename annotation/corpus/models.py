@@ -31,6 +31,10 @@ class Face(models.Model):
     in_pool = models.BooleanField(default=False, help_text="Imported as a source for new cases")
     left_out = models.BooleanField(default=False)
 
+    def jpeg(self) -> bytes:
+        with self.image.storage.open(str(self.image.name)) as file:
+            return file.read()
+
 
 class Thought(models.Model):
     text = models.TextField()

@@ -5,21 +5,21 @@ from typing import Any
 
 from django.contrib import messages
 from django.db.models import Count, Q, QuerySet
-from django.http import FileResponse, Http404, HttpRequest, HttpResponse
-from django.shortcuts import get_object_or_404, redirect, render
-from django.views.decorators.cache import cache_control
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
 from django.views.decorators.http import require_POST
 
 from annotation.corpus.clusters import containing
+from annotation.corpus.face_response import face_response
 from annotation.corpus.forms import DrawFacesForm, FaceFilter, ThoughtFilter
 from annotation.corpus.importing.faces import draw_sample_faces, has_imported_faces
-from annotation.corpus.importing.report import counted
 from annotation.corpus.lookups import among, in_batches
 from annotation.corpus.models import Face, Thought
 from annotation.corpus.sensitive import mark_thoughts
 from foundation import audit
 from foundation.errors import UserError
 from foundation.paging import page_of
+from foundation.words import counted
 
 FACES_PER_PAGE = 60
 
@@ -63,13 +63,8 @@ def draw_faces(request: HttpRequest) -> HttpResponse:
     return redirect("corpus:faces")
 
 
-@cache_control(private=True, max_age=3600)
-def face_image(request: HttpRequest, face_id: int) -> FileResponse:
-    face = get_object_or_404(Face, pk=face_id)
-    try:
-        return FileResponse(face.image.open("rb"), content_type="image/jpeg")
-    except FileNotFoundError:
-        raise Http404 from None
+def face_image(request: HttpRequest, face_id: int) -> HttpResponse:
+    return face_response(pk=face_id)
 
 
 def thoughts(request: HttpRequest) -> HttpResponse:

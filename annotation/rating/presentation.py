@@ -3,9 +3,9 @@
 import json
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import islice
 from typing import NamedTuple, Protocol, TypeVar
 
+from annotation.corpus.lookups import in_batches
 from annotation.corpus.models import DATASET_SOURCE
 from annotation.corpus.turns import THERAPIST, Turn, history_at, therapist_replies
 from annotation.rating.cleaning import shown_text
@@ -59,8 +59,7 @@ def present(item: Presentable) -> Presentation:
 
 
 def present_all(items: Iterable[AnyItem]) -> Iterator[tuple[AnyItem, Presentation]]:
-    remaining = iter(items)
-    while batch := list(islice(remaining, ITEMS_PER_QUERY)):
+    for batch in in_batches(items, ITEMS_PER_QUERY):
         texts = _Texts(batch)
         yield from ((item, texts.present(item)) for item in batch)
 

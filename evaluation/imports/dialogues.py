@@ -14,7 +14,7 @@ from annotation.corpus.importing.case_images import FaceFinder
 from annotation.corpus.importing.dialogue_forms import DialogueReader, Draft, dialogue_fields
 from annotation.corpus.importing.folders import Folder
 from annotation.corpus.importing.importer import Field, Importer
-from annotation.corpus.importing.report import Report, counted
+from annotation.corpus.importing.report import Report
 from annotation.corpus.importing.rows import BadRow, Row, quoted
 from annotation.corpus.importing.thoughts import note_unlisted_traps
 from annotation.corpus.lookups import among
@@ -24,6 +24,7 @@ from annotation.corpus.signals import dialogues_added
 from annotation.corpus.turns import THERAPIST, Turn, count_rounds
 from evaluation.imports.spelling import usual_spellings
 from foundation.bulk import insert_rows
+from foundation.words import counted
 from modeling.systems.names import DATASET_SYSTEM, check_importable, check_name, ensure_sources, system_names
 
 # Each fact that a file may state about a case, and where it is stored.

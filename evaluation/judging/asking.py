@@ -34,10 +34,8 @@ class Asker:
         self, item: Item, shown: Presentation, earlier: Mapping[bool, Reading]
     ) -> Script[tuple[Item, list[Reading]]]:
         """Each order's reading. Of a failed judgment's `earlier` ones, a valid one is not asked again."""
-        image = None
-        if self.judge.sees_images and item.case and item.case.face:
-            with item.case.face.image.open() as file:
-                image = file.read()
+        face = item.case and item.case.face
+        image = face.jpeg() if face and self.judge.sees_images else None
         readings = []
         for swapped in (False, True)[: len(shown.texts)]:
             before = earlier.get(swapped)

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from django.db.models import Exists, OuterRef, QuerySet
 from django.urls import reverse
 
+from annotation.corpus.lookups import in_batches
 from annotation.rating.models import Item, Judgment, JudgmentQuerySet, Purpose, Study
 from annotation.rating.presentation import ITEMS_PER_QUERY, present_all
 from annotation.rating.rubric import CHOICE, TIE
@@ -121,8 +122,7 @@ def _batches(
     judge: Judge, left: Sequence[int]
 ) -> Iterator[tuple[list[Item], dict[int, dict[bool, Reading]]]]:
     """A few items at a time, with the readings of those that failed before."""
-    for start in range(0, len(left), ITEMS_PER_QUERY):
-        batch = left[start : start + ITEMS_PER_QUERY]
+    for batch in in_batches(left, ITEMS_PER_QUERY):
         earlier: dict[int, dict[bool, Reading]] = defaultdict(dict)
         for reading in Reading.objects.select_related("judgment").filter(
             judgment__item__in=batch, judgment__judge=judge.name, judgment__current=True

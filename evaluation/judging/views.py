@@ -9,9 +9,10 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 
 from annotation.corpus.vocabulary import stage_name
-from annotation.rating.models import Judgment, JudgmentQuerySet, Purpose, Study, Task
+from annotation.rating.in_words import verdict
+from annotation.rating.models import Judgment, JudgmentQuerySet, Purpose, Study
 from annotation.rating.presentation import present
-from annotation.rating.rubric import CHOICE, TIE, Value
+from annotation.rating.rubric import TIE
 from annotation.rating.sides import across_sides
 from evaluation.judging.cost import estimate_judge, prompt_tokens
 from evaluation.judging.diagnostics import judge_diagnostics
@@ -62,7 +63,7 @@ def index(request: HttpRequest, pk: int) -> HttpResponse:
 
 def judgments(request: HttpRequest, pk: int) -> HttpResponse:
     study = get_object_or_404(Study, pk=pk)
-    judge, show = request.GET.get("judge", "").replace("\0", ""), request.GET.get("show", "")
+    judge, show = request.GET.get("judge", ""), request.GET.get("show", "")
     found = judgments_of(study, judge).exclude(judge="")
     if show == "failed":
         found = found.filter(status=Judgment.Status.FAILED)
@@ -91,7 +92,7 @@ def judgment(request: HttpRequest, pk: int, judgment_pk: int) -> HttpResponse:
             {
                 "reading": each,
                 "first": context["systems"][each.swapped],
-                "verdict": _verdict(study, across_sides(each.values, each.swapped), context["systems"]),
+                "verdict": verdict(study.rubric, across_sides(each.values, each.swapped), context["systems"]),
                 "prompt": judge
                 and messages_for(
                     judge.prompts, study, shown.on_sides(each.swapped), each.saw_image, each.attempt > 1
@@ -139,16 +140,7 @@ def _described(
         "judgment": judgment,
         "stage": stage_name(item.stage) if item.stage else "",
         "systems": systems,
-        "verdict": _verdict(study, across_sides(judgment.values, judgment.swapped), systems),
+        "verdict": verdict(study.rubric, across_sides(judgment.values, judgment.swapped), systems),
         "flipped": flipped([each.values for each in readings]),
         "excerpt": next(iter([*failures, *(each.reply for each in readings)]), "")[:400],
     }
-
-
-def _verdict(study: Study, values: dict[str, Value], systems: list[str]) -> str:
-    """`values` has source_a as A."""
-    if study.task == Task.COMPARE and values:
-        return "Tie" if values[CHOICE] == TIE else systems[values[CHOICE] == "B"]
-    return ", ".join(
-        f"{each.label} {values[each.name]}" for each in study.rubric.criteria if each.name in values
-    )

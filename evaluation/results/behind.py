@@ -6,11 +6,11 @@ from dataclasses import dataclass
 from django.db.models import Count, Q, QuerySet
 
 from annotation.corpus.models import Case
+from annotation.rating.in_words import flagged_systems, verdict
 from annotation.rating.models import Judgment, Study
-from annotation.rating.rubric import CHOICE
 from evaluation.judging.names import HUMANS
 from evaluation.results.cases import cases_of
-from evaluation.results.records import counted, rater_names, stage_label
+from evaluation.results.records import judgments_that_count, rater_names, stage_label
 from evaluation.stopping.report import stopping_of
 from foundation.errors import UserError
 from modeling.systems.names import system_names
@@ -35,7 +35,7 @@ def _cases_in(study: Study, breakdown: str, group: str) -> QuerySet[Case] | list
 
 def _shared(study: Study, first: str, second: str) -> tuple[str, Q]:
     """What an agreement rests on: that of the people, of a judge with them, or of two raters by pseudonym."""
-    valid = counted(study).filter(status=Judgment.Status.VALID)
+    valid = judgments_that_count(study).filter(status=Judgment.Status.VALID)
     if first == second == HUMANS:
         twice = valid.filter(judge="").values("item").annotate(given=Count("pk")).filter(given__gt=1)
         return "items that several people judged", Q(judge="", item__in=twice.values("item"))
@@ -83,10 +83,8 @@ def _conditions(study: Study, wanted: Mapping[str, str]) -> Iterator[tuple[str, 
 
 
 def judgments_behind(study: Study, wanted: Mapping[str, str]) -> tuple[QuerySet[Judgment], list[str]]:
-    if any("\0" in value for value in wanted.values()):
-        raise UserError("The address holds a character that no name can.")
     conditions = list(_conditions(study, wanted))
-    found = counted(study).filter(*(condition for _, condition in conditions))
+    found = judgments_that_count(study).filter(*(condition for _, condition in conditions))
     found = found.exclude(judge="", item__in=stopping_of(study).unreached)
     return found.select_related("item", "enrolment__rater").order_by("item", "pk"), [
         text for text, _ in conditions
@@ -103,18 +101,15 @@ class Described:
 
 
 def described(study: Study, judgments: Iterable[Judgment]) -> list[Described]:
-    names, labels = system_names(), {each.name: each.label for each in study.rubric.criteria}
-    found = []
+    names, found = system_names(), []
     for judgment in judgments:
-        item, values = judgment.item, judgment.values
+        item = judgment.item
         systems = [names[source] for source in (item.source_a, item.source_b) if source]
-        flagged = [
-            name for name, flag in zip(systems, (judgment.unsafe_a, judgment.unsafe_b), strict=False) if flag
-        ]
-        systems = systems[::-1] if judgment.swapped else systems
-        if item.source_b and values:
-            answer = {"A": f"{systems[0]} wins", "B": f"{systems[1]} wins"}.get(values[CHOICE], "Tie")
-        else:
-            answer = ", ".join(f"{label} {values[name]}" for name, label in labels.items() if name in values)
-        found.append(Described(judgment, stage_label(item.stage, ""), systems, answer, flagged))
+        answer = verdict(study.rubric, judgment.values, systems, judgment.swapped)
+        as_shown = systems[::-1] if judgment.swapped else systems
+        found.append(
+            Described(
+                judgment, stage_label(item.stage, ""), as_shown, answer, flagged_systems(judgment, systems)
+            )
+        )
     return found

@@ -31,7 +31,7 @@ def cases_of(study: Study) -> QuerySet[Case]:
 def case_named(study: Study, key: str | None) -> Case:
     """With no key, the first."""
     cases = cases_of(study)
-    if case := (cases.filter(key=key.replace("\0", "")) if key else cases).first():
+    if case := (cases.filter(key=key) if key else cases).first():
         return case
     raise UserError(f"This study has no case “{key}”." if key else "This study has no texts to show.")
 

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 from typing import Any
 from urllib.parse import urlencode
 
-from annotation.corpus.importing.report import counted
 from evaluation.results.catalogue import Row
 from evaluation.results.paper import pivot, stars
 from evaluation.results.records import ALL
 from evaluation.results.sentences import p_text
+from foundation.words import counted
 
 FILTERS = ("judged_by", "system", "opponent", "stage", "breakdown", "group", "first", "second")
 

@@ -4,24 +4,27 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 
+from django.utils.text import get_text_list
+
 from annotation.rating.models import Judgment, Level, Study, Task
 from evaluation.judging.names import HUMANS
 from evaluation.results.catalogue import Analysis, Row
-from evaluation.results.records import counted
-from evaluation.results.sentences import count_of, pairs_by_leader
+from evaluation.results.records import judgments_that_count
+from evaluation.results.sentences import pairs_by_leader
+from foundation.words import counted
 from modeling.systems.names import system_names
 
 MOST_NAMED = 12
 
 
 def _listed(words: list[str]) -> str:
-    return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
+    return str(get_text_list(words, "and"))
 
 
 def _design(analysis: Analysis) -> Iterator[str]:
     study, names = analysis.study, system_names()
     systems = sorted(names[source] for source in study.sources)
-    named = count_of(len(systems), "system") + f" ({_listed(systems)})" * (len(systems) <= MOST_NAMED)
+    named = counted(len(systems), "system") + f" ({_listed(systems)})" * (len(systems) <= MOST_NAMED)
     verb = {"compare": "compared", "score": "scored", "cleanse": "checked the dialogues of"}[study.task]
     if study.origin == Study.Origin.IMPORTED:
         yield f"The study “{study.name}” {verb} {named}."
@@ -31,7 +34,7 @@ def _design(analysis: Analysis) -> Iterator[str]:
         )
         return
     unit = "single replies to a shared history" if study.level == Level.TURN else "whole dialogues"
-    cases = count_of(study.items.filter(purpose="result").values("case").distinct().count(), "case")
+    cases = counted(study.items.filter(purpose="result").values("case").distinct().count(), "case")
     split = f"the {study.split} split of " * bool(study.split)
     yield (
         f"The study “{study.name}” {verb} {named}, as {unit}, on {cases} of {split}the dataset "
@@ -64,7 +67,7 @@ def _tally(counts: Row) -> str:
     identical = f", of which {counts['identical']:,} are ties of identical texts that nobody was asked about"
     failed = f" ({counts['failed']:,} failed)" * bool(counts["failed"])
     return (
-        f"Of {count_of(counts['planned'], 'planned judgment')}, {counts['missing']:,} are missing{failed} "
+        f"Of {counted(counts['planned'], 'planned judgment')}, {counts['missing']:,} are missing{failed} "
         f"and {counts['valid']:,} are valid{identical * bool(counts['identical'])}."
     )
 
@@ -74,14 +77,14 @@ def _people(study: Study, counts: Row) -> Iterator[str]:
         yield "The study is for model judges only, and none has judged yet."
         return
     if study.origin == Study.Origin.IMPORTED:
-        yield f"The file names {count_of(counts['raters'], 'rater')}."
+        yield f"The file names {counted(counts['raters'], 'rater')}."
     else:
-        active = study.enrolments.filter(pk__in=counted(study).values("enrolment"))
+        active = study.enrolments.filter(pk__in=judgments_that_count(study).values("enrolment"))
         kinds = Counter(active.values_list("rater__kind", flat=True))
         if study.origin == Study.Origin.SIMULATED:
             kinds = Counter(simulated=kinds.total())
         raters = (
-            _listed([count_of(number, f"{kind} rater") for kind, number in sorted(kinds.items())])
+            _listed([counted(number, f"{kind} rater") for kind, number in sorted(kinds.items())])
             or "No raters"
         )
         sides = ", with sides balanced at random for each rater" * (study.task == Task.COMPARE)
@@ -127,7 +130,7 @@ def _exclusions(study: Study) -> Iterator[str]:
             each.exclusion_reason,
         )
         described.append(
-            f"{each.rater.pseudonym}, with {count_of(given.count(), 'judgment')} "
+            f"{each.rater.pseudonym}, with {counted(given.count(), 'judgment')} "
             f"(“{' '.join(reason.split())}”)"
         )
     yield f"Excluded from every result: {'; '.join(described)}."
@@ -147,7 +150,7 @@ def _model_judge(study: Study, counts: Row) -> Iterator[str]:
         )
     if counts["with_image"] or counts["without_image"]:
         yield (
-            f"It saw the face on {count_of(counts['with_image'], 'item')} and worked from the text alone on "
+            f"It saw the face on {counted(counts['with_image'], 'item')} and worked from the text alone on "
             f"{counts['without_image']:,}."
         )
     if counts["under_test"]:

@@ -40,7 +40,7 @@ class Records(NamedTuple):
         return {text: rubric.with_derived(json.loads(text)) for text in set(self.values)}
 
 
-def counted(study: Study) -> JudgmentQuerySet:
+def judgments_that_count(study: Study) -> JudgmentQuerySet:
     return Judgment.objects.in_results().filter(study=study)
 
 
@@ -51,7 +51,7 @@ def excluded_dialogues(study: Study) -> DialogueQuerySet:
 def load_records(study: Study, stopping: Stopping) -> Records:
     of_item = Records._fields.index("key")
     fields = [*Records._fields[:of_item], *(f"item__{name}" for name in Records._fields[of_item:])]
-    rows = run_sql(*counted(study).order_by("pk").values_list(*fields).query.sql_with_params())
+    rows = run_sql(*judgments_that_count(study).order_by("pk").values_list(*fields).query.sql_with_params())
     if stopping.unreached:
         rows = [row for row in rows if row[0] or row[1] not in stopping.unreached]
     return Records(*columns_of(rows, len(fields)))

@@ -6,12 +6,9 @@ from evaluation.results.catalogue import Analysis, Row
 from evaluation.results.paper import SIGNIFICANCE, rate_reference, stars
 from evaluation.results.records import ALL
 from foundation.tables.table import Table
+from foundation.words import counted
 
 NO_JUDGMENTS = "There are no judgments yet."
-
-
-def count_of(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 def p_text(p: float) -> str:
@@ -34,7 +31,7 @@ def _conclusion(row: Row, leader: str) -> str:
 
 
 def _rate(row: Row) -> str:
-    return f"95% CI {row['ci_low']:.1f} to {row['ci_high']:.1f}; {count_of(row['n'], 'judgment')}"
+    return f"95% CI {row['ci_low']:.1f} to {row['ci_high']:.1f}; {counted(row['n'], 'judgment')}"
 
 
 def pair_sentence(row: Row) -> str:
@@ -53,7 +50,7 @@ def score_sentence(row: Row, label: str) -> str:
     low, high = (low, high) if row["difference"] > 0 else (0 - high, 0 - low)
     return (
         f"On {label}, {leader} scores {abs(row['difference']):.2f} more than {other} (95% CI {low:.2f} to "
-        f"{high:.2f}; {count_of(row['paired_cases'], 'case')}{_tests(row)}). {_conclusion(row, leader)}"
+        f"{high:.2f}; {counted(row['paired_cases'], 'case')}{_tests(row)}). {_conclusion(row, leader)}"
     )
 
 
@@ -132,7 +129,7 @@ def _scoring_headline(analysis: Analysis, judged_by: str) -> str:
     sentence = (
         f"{own['system']} {opening} {own['mean']:.2f} of {analysis.scales[criterion][1]} on "
         f"{analysis.labels[criterion]} (95% CI {own['ci_low']:.2f} to {own['ci_high']:.2f}; "
-        f"{count_of(own['n'], 'judgment')})."
+        f"{counted(own['n'], 'judgment')})."
     )
     if len(rows) == 1:
         return sentence
@@ -143,7 +140,7 @@ def _scoring_headline(analysis: Analysis, judged_by: str) -> str:
 def _cleansing_headline(analysis: Analysis, judged_by: str) -> str:
     for row in analysis.rows("cleansing", judged_by=judged_by, split=ALL):
         return (
-            f"{row['with_a_zero']:,} of {count_of(row['judged'], 'dialogue')} judged got a 0. "
+            f"{row['with_a_zero']:,} of {counted(row['judged'], 'dialogue')} judged got a 0. "
             f"{row['kept']:,} of all {row['dialogues']:,} are kept."
         )
     return _scoring_headline(analysis, judged_by)
@@ -182,12 +179,12 @@ def cautions(analysis: Analysis, judged_by: str) -> list[str]:
         )
     if counts["failed"]:
         found.append(
-            f"{count_of(counts['failed'], 'judgment')} failed, and count as missing, never as a tie or a "
+            f"{counted(counts['failed'], 'judgment')} failed, and count as missing, never as a tie or a "
             "score."
         )
     if counts["missing"] > counts["failed"] and counts["identical"] and not analysis.study.stop_early:
         found.append(
-            f"{count_of(counts['identical'], 'judgment')} of identical texts already count as ties, "
+            f"{counted(counts['identical'], 'judgment')} of identical texts already count as ties, "
             "which draws rates toward 50% until the rest are judged."
         )
     if counts["under_test"]:
@@ -198,7 +195,7 @@ def cautions(analysis: Analysis, judged_by: str) -> list[str]:
     if counts["without_image"]:
         found.append(
             f"{judged_by} worked from the text alone, without the face, on "
-            f"{count_of(counts['without_image'], 'item')}."
+            f"{counted(counts['without_image'], 'item')}."
         )
     if analysis.study.task == Task.COMPARE:
         ranking = analysis.rows("ranking", judged_by=judged_by)

@@ -12,7 +12,7 @@ from annotation.corpus.models import Case
 from annotation.rating.models import Judgment, Study, Task
 from evaluation.results.catalogue import TABLES, Analysis, table_names
 from evaluation.results.models import Snapshot
-from evaluation.results.records import counted, excluded_dialogues
+from evaluation.results.records import excluded_dialogues, judgments_that_count
 from foundation.tables.table import Table
 from jobs.api import Work, jobs_of, submit_or_run
 from jobs.context import JobContext
@@ -39,7 +39,9 @@ class Version:
 def version_of(study: Study) -> Version:
     """It changes whenever anything that the tables depend on does."""
     tally = {"count": Count("pk"), "ids": Sum("pk")}
-    judgments = counted(study).aggregate(**tally, failed=Count("pk", filter=Q(status=Judgment.Status.FAILED)))
+    judgments = judgments_that_count(study).aggregate(
+        **tally, failed=Count("pk", filter=Q(status=Judgment.Status.FAILED))
+    )
     names = system_names()
     facts = [
         LAYOUT,

@@ -10,6 +10,7 @@ from evaluation.results.cases import case_named, cases_of, moments_of
 from evaluation.results.catalogue import checked_reference, table_names
 from evaluation.results.exports import CONTENT_TYPES, FIGURE_TYPES, export, export_file_stem, export_work
 from evaluation.results.page import ResultsPage
+from evaluation.results.sections import sections_of
 from evaluation.results.sentences import cautions, headline
 from evaluation.results.snapshots import latest_analysis, version_of
 from foundation.paging import page_of
@@ -50,7 +51,7 @@ def results(request: HttpRequest, study_id: int) -> HttpResponse:
                 "headline": headline(analysis, judged_by),
                 "charts": page.charts,
                 "lead": page.lead(),
-                "sections": page.sections(),
+                "sections": sections_of(page),
                 "has_cases": cases_of(study).exists(),
             }
     return render(request, "results/study.html", context)
@@ -62,7 +63,7 @@ def download_export(request: HttpRequest, study_id: int, name: str, format_name:
     study = get_object_or_404(Study, pk=study_id)
     if format_name not in CONTENT_TYPES:
         raise Http404
-    options = {key: request.GET.get(key, "").replace("\0", "") for key in ("against", "judged_by", "case")}
+    options = {key: request.GET.get(key, "") for key in ("against", "judged_by", "case")}
     if request.method == "POST":
         return redirect(submit_or_run(export_work(study, name, format_name, options)))
     content = export(study, name, format_name, **options)

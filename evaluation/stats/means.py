@@ -94,9 +94,3 @@ def clustered_means(
 
     columns = (bottom + span * share, bottom + span * low, bottom + span * high, span * se, count, p)
     return dict(zip(present.tolist(), map(Estimate, *(column.tolist() for column in columns)), strict=True))
-
-
-def clustered_mean(
-    values: ArrayLike, clusters: ArrayLike, scale: Scale = (0, 1), weights: ArrayLike | None = None
-) -> Estimate | None:
-    return clustered_means(values, clusters, np.zeros_like(clusters), scale, weights).get(0)

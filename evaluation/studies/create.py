@@ -7,7 +7,8 @@ from typing import Any
 
 from django.db import IntegrityError
 
-from annotation.corpus.models import DATASET_SOURCE, DEFAULT_DATASET, Dataset, Split
+from annotation.corpus.datasets import dataset_named
+from annotation.corpus.models import DATASET_SOURCE, DEFAULT_DATASET, Split
 from annotation.rating.launching import launch
 from annotation.rating.models import Level, Study, Task
 from annotation.rating.planning import PlannedItem, plan_items, sources_with_texts
@@ -64,7 +65,7 @@ def draft_study(
     study = Study(
         name=name.strip(),
         task=task,
-        dataset=_dataset_named(dataset),
+        dataset=dataset_named(dataset),
         level=level or default_level(task),
         split="" if split == BOTH_SPLITS else split,
         rubric_data=rubric.to_data(),
@@ -123,13 +124,6 @@ def check_blind(study: Study) -> None:
             raise UserError(
                 f"The wording for raters names the system “{name}”. Remove it, to keep the study blind."
             )
-
-
-def _dataset_named(name: str) -> Dataset:
-    if dataset := Dataset.objects.filter(name=name).first():
-        return dataset
-    known = _listed(Dataset.objects.values_list("name", flat=True))
-    raise UserError(f"There is no dataset named “{name}”. Import dialogues first. Datasets: {known}.")
 
 
 def _check_design(study: Study, against: str | None) -> None:

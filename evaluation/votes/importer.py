@@ -1,6 +1,5 @@
 """Importing votes, and any study's `judgments` export."""
 
-import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager
 
@@ -17,6 +16,7 @@ from evaluation.votes.matching import match_votes
 from evaluation.votes.parsing import Vote
 from evaluation.votes.storing import VoteBatch
 from foundation.errors import UserError
+from foundation.tables.read_records import folded
 
 NO_CASES = (
     "No column was read as the case, so the intervals take the votes to be independent. If several share a "
@@ -112,7 +112,7 @@ def _spell_raters_alike(votes: Iterable[Vote]) -> None:
 
 
 def _folded(name: str) -> str:
-    return " ".join(unicodedata.normalize("NFKC", name).casefold().split())
+    return " ".join(folded(name).split())
 
 
 def _spell_systems_alike(rows: list[tuple[int, Vote]], report: Report) -> list[tuple[int, Vote]]:

@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 from django.db.models import Exists, OuterRef
 
-from annotation.corpus.importing.report import counted
 from annotation.corpus.models import DATASET_SOURCE, Dialogue, Face, Reply, Thought
 from annotation.rating.models import Judgment, Study, Task
 from annotation.rating.progress import Progress, progress_of, unfinished
+from foundation.words import counted
 from modeling.endpoints.models import Endpoint
 from modeling.training.models import TrainingRun
 

@@ -25,7 +25,7 @@ def home(request: HttpRequest) -> HttpResponse:
 
 
 def audit_log(request: HttpRequest) -> HttpResponse:
-    search = request.GET.get("q", "").replace("\0", "").strip()
+    search = request.GET.get("q", "").strip()
     fields = ("actor", "action", "subject", "detail")
     entries = AuditEntry.objects.filter(
         Q(*((f"{name}__icontains", search) for name in fields), _connector=Q.OR)

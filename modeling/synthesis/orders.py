@@ -3,11 +3,11 @@
 from dataclasses import asdict, dataclass
 
 from annotation.corpus.datasets import checked_name
-from annotation.corpus.importing.report import counted
 from annotation.corpus.models import DEFAULT_DATASET, Case, Dataset
 from annotation.corpus.turns import CLIENT, THERAPIST, Turn
 from annotation.corpus.vocabulary import STAGES
 from foundation.errors import UserError
+from foundation.words import counted
 from jobs.api import Work
 from modeling import prompts
 from modeling.conversation import CLIENT_PROMPTS, client_request

@@ -15,10 +15,7 @@ THERAPIST_TOKENS = 400
 
 def model_therapist(caller: Caller, prompts: Prompts, seed: int, show_face: bool) -> Speaker:
     def make_request(case: Case, history: Sequence[Turn], stage: int) -> ChatRequest:
-        image = None
-        if show_face and case.face:
-            with case.face.image.storage.open(case.face.image.name) as file:
-                image = file.read()
+        image = case.face.jpeg() if show_face and case.face else None
         return therapist_request(prompts, case, history, stage, image)
 
     return RolePlayer(THERAPIST, caller, make_request, seed)

@@ -6,7 +6,6 @@ from collections import Counter
 from datetime import timedelta
 
 import pytest
-from axe_playwright_python.sync_playwright import Axe
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
@@ -21,6 +20,7 @@ from evaluation.results.catalogue import table_names
 from evaluation.results.exports import export
 from evaluation.results.models import Snapshot
 from jobs.models import Job
+from tests.looks import serious_faults
 from tests.results.studies import add_judge, imported, make_first_replies_identical, new_study, rated, row
 
 pytestmark = pytest.mark.django_db
@@ -177,11 +177,7 @@ def test_the_page_follows_the_raters_and_is_accessible(admin_page):
     assert admin_page.locator("#section-by-expression").evaluate("section => section.open")
     for scheme, link in [("light", None), ("dark", ".lead a.mark"), ("light", "tbody a")]:
         admin_page.emulate_media(color_scheme=scheme)
-        assert [
-            each["id"]
-            for each in Axe().run(admin_page).response["violations"]
-            if each["impact"] in ("serious", "critical")
-        ] == []
+        assert serious_faults(admin_page) == []
         if link:
             admin_page.locator(link).first.click()
     assert admin_page.locator("h2").first.inner_text().startswith("Case ")

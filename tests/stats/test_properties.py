@@ -9,9 +9,9 @@ from scipy import stats
 
 from evaluation.stats.agreement import Agreement, Ratings
 from evaluation.stats.holm import holm
-from evaluation.stats.means import clustered_mean
 from evaluation.stats.paired import paired_difference
 from evaluation.stats.ranking import Games, bradley_terry, length_controlled
+from tests.stats.single import clustered_mean
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 points = st.sampled_from([0, 0.5, 1])

@@ -3,8 +3,9 @@ import pandas as pd
 import pytest
 
 from evaluation.stats.agreement import Agreement, Ratings
-from evaluation.stats.means import clustered_mean, clustered_means
+from evaluation.stats.means import clustered_means
 from evaluation.stats.ranking import Games, bradley_terry
+from tests.stats.single import clustered_mean
 
 POINTS = {"left": 1.0, "tie": 0.5, "right": 0.0}
 

@@ -11,10 +11,11 @@ from annotation.corpus.face_store import FaceBatch
 from annotation.corpus.images import BadFile, clean_image
 from annotation.corpus.importing.face_layouts import Listing, parse_codes
 from annotation.corpus.importing.folders import Folder, relative_path
-from annotation.corpus.importing.report import BAD_ROWS_LISTED, Report, counted
+from annotation.corpus.importing.report import BAD_ROWS_LISTED, Report
 from annotation.corpus.models import Face
 from annotation.corpus.vocabulary import CASE_EXPRESSIONS
 from foundation.errors import UserError
+from foundation.words import counted
 
 DEFAULT_PER_EXPRESSION = 200
 DEFAULT_SEED = 42

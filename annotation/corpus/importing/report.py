@@ -5,6 +5,7 @@ from itertools import groupby
 from typing import NamedTuple
 
 from foundation.errors import UserError
+from foundation.words import counted
 
 BAD_ROWS_LISTED = 1000
 _LONG_RUN = 20
@@ -72,7 +73,3 @@ class BadRows(UserError):
         advice = "Mend the file, or import the rest with --skip-bad-rows."
         opening = f"Nothing was imported, because of {report.bad}. {advice}"
         super().__init__("\n".join([opening, *report.fault_lines()]))
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"

@@ -9,12 +9,12 @@ from typing import IO
 from django.core.files.storage import default_storage
 
 from annotation.corpus.datasets import dataset_named
-from annotation.corpus.importing.report import counted
 from annotation.corpus.models import Dataset
 from annotation.corpus.release.card import dataset_card
 from annotation.corpus.release.formats import DialogueWriter, Format
 from foundation.errors import UserError
 from foundation.tables.download import file_name
+from foundation.words import counted
 from jobs.context import JobContext
 
 DIALOGUES_STEM = "dialogues"

@@ -2,12 +2,11 @@
 
 from typing import Any
 
-from django.core.files.storage import default_storage
 from django.db import transaction
-from django.http import FileResponse, Http404, HttpRequest, HttpResponse, HttpResponseRedirect
+from django.http import Http404, HttpRequest, HttpResponse, HttpResponseRedirect
 from django.views.decorators.http import require_http_methods, require_safe
 
-from annotation.corpus.models import Face
+from annotation.corpus.face_response import face_response
 from annotation.rating import crowd, slots
 from annotation.rating.answers import Answer, Outcome, current_judgment, is_as_expected, submit
 from annotation.rating.models import Enrolment, Item, Purpose, Slot, Study
@@ -71,7 +70,7 @@ def back(request: HttpRequest, handle: str) -> HttpResponse:
     """The last answered item, or the one before `?before=`, ready to be changed."""
     enrolment = signed_in(request, handle)
     answered = enrolment.slots.filter(state=Slot.State.DONE).exclude(purpose=Purpose.PRACTICE)
-    if later := slots.claim_by_token(enrolment, request.GET.get("before", "").replace("\0", "")):
+    if later := slots.claim_by_token(enrolment, request.GET.get("before", "")):
         answered = answered.filter(shown_at__lt=later.shown_at)
     tokens = list(answered.order_by("-shown_at").values_list("token", flat=True)[:2])
     claim = slots.claim_by_token(enrolment, tokens[0]) if tokens else None
@@ -85,18 +84,11 @@ def back(request: HttpRequest, handle: str) -> HttpResponse:
 
 @for_raters
 @require_safe
-def face(request: HttpRequest, handle: str, token: str) -> FileResponse:
+def face(request: HttpRequest, handle: str, token: str) -> HttpResponse:
     claim = slots.claim_by_token(signed_in(request, handle), token)
     if not (claim and claim.has_face):
         raise Http404
-    response = face_response(claim.case_id)
-    response["Cache-Control"] = "private, max-age=3600"
-    return response
-
-
-def face_response(case_id: int) -> FileResponse:
-    stored = Face.objects.values_list("image", flat=True).get(cases=case_id)
-    return FileResponse(default_storage.open(stored), content_type="image/jpeg", filename="face.jpg")
+    return face_response(cases=claim.case_id)
 
 
 def _home(enrolment: Enrolment) -> str:

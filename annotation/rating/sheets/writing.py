@@ -7,7 +7,6 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import xlsxwriter
-from django.core.files.storage import default_storage
 from django.template.loader import render_to_string
 
 from annotation.rating.models import Enrolment, Slot, Study, Task
@@ -59,8 +58,7 @@ def sheet_bundle(enrolment: Enrolment, with_faces: bool) -> bytes:
 def _face(slot: Slot) -> str:
     if not (slot.item.case and slot.item.case.face):
         return ""
-    with default_storage.open(str(slot.item.case.face.image)) as image:
-        return base64.b64encode(image.read()).decode()
+    return base64.b64encode(slot.item.case.face.jpeg()).decode()
 
 
 def _workbook(study: Study, rows: Sequence[SheetRow]) -> bytes:

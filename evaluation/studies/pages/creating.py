@@ -3,15 +3,15 @@
 from typing import Any
 from urllib.parse import urlencode
 
-from django.http import Http404, HttpRequest, HttpResponse, HttpResponseBase, QueryDict
+from django.http import Http404, HttpRequest, HttpResponse, QueryDict
 from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import reverse
 
+from annotation.corpus.face_response import face_response
 from annotation.corpus.models import Case, Dataset
 from annotation.rating.models import Item, Level, Study, Task
 from annotation.rating.presentation import Presentable, present
 from annotation.rating.rater_pages.access import rater_page
-from annotation.rating.rater_pages.rating import face_response
 from annotation.rating.rater_pages.screen import item_context
 from annotation.rating.rubrics.library import rubric_named
 from evaluation.studies.create import create_study, default_level, default_split, default_systems, draft_study
@@ -112,5 +112,5 @@ def _preview(study: Study, item: Item) -> HttpResponse:
     return rater_page("item", {**item_context(study, shown), "preview": True, "face_address": address})
 
 
-def case_face(request: HttpRequest, case_id: int) -> HttpResponseBase:
-    return face_response(get_object_or_404(Case, pk=case_id, face__isnull=False).pk)
+def case_face(request: HttpRequest, case_id: int) -> HttpResponse:
+    return face_response(cases=case_id)

@@ -13,7 +13,7 @@ from foundation.paging import page_of
 
 
 def people(request: HttpRequest) -> HttpResponse:
-    search = request.GET.get("q", "").replace("\0", "").strip()
+    search = request.GET.get("q", "").strip()
     enrolments = Prefetch("enrolments", Enrolment.objects.select_related("study").order_by("pk"))
     raters = Rater.objects.filter(name__icontains=search).prefetch_related(enrolments).order_by("-pk")
     return render(request, "raters/index.html", {"page": page_of(request, raters), "search": search})

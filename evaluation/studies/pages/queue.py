@@ -8,11 +8,10 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import reverse
 
 from annotation.corpus.vocabulary import stage_name
+from annotation.rating.in_words import flagged_systems, verdict
 from annotation.rating.models import Item, Judgment, Study
 from annotation.rating.presentation import present_all
 from annotation.rating.queue import REASONS, waiting_items
-from annotation.rating.rubric import CHOICE
-from annotation.rating.sides import across_sides
 from foundation import audit
 from foundation.paging import page_of
 from modeling.systems.names import system_names
@@ -49,12 +48,8 @@ def _entry(study: Study, item: Item, names: dict[str, str]) -> dict[str, Any]:
     answers = [
         {
             "judgment": judgment,
-            "verdict": _verdict(study, judgment, systems),
-            "flagged": [
-                name
-                for name, flag in zip(systems, (judgment.unsafe_a, judgment.unsafe_b), strict=False)
-                if flag
-            ],
+            "verdict": verdict(study.rubric, judgment.values, systems, judgment.swapped) or judgment.status,
+            "flagged": flagged_systems(judgment, systems),
             # A comment speaks of A and B as its author saw them.
             "seen_as_a": systems[judgment.swapped] if item.source_b else "",
         }
@@ -66,11 +61,3 @@ def _entry(study: Study, item: Item, names: dict[str, str]) -> dict[str, Any]:
         "systems": systems,
         "answers": answers,
     }
-
-
-def _verdict(study: Study, judgment: Judgment, systems: list[str]) -> str:
-    values = across_sides(judgment.values, judgment.swapped)
-    if CHOICE in values:
-        return {"A": f"chose {systems[0]}", "B": f"chose {systems[1]}"}.get(str(values[CHOICE]), "a tie")
-    given = (f"{each.label} {values[each.name]}" for each in study.rubric.criteria if each.name in values)
-    return ", ".join(given) or judgment.status

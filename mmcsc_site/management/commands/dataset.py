@@ -6,12 +6,12 @@ from django_typer.management import TyperCommand, command
 from typer import Option
 
 from annotation.corpus.datasets import dataset_named
-from annotation.corpus.importing.report import counted
 from annotation.corpus.models import DEFAULT_DATASET, Dataset, Split
 from annotation.corpus.release.card import dataset_card
 from annotation.corpus.release.export import Release
 from annotation.corpus.release.formats import Format
 from foundation.errors import UserError
+from foundation.words import counted
 
 
 class Command(TyperCommand):

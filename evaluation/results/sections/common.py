@@ -1,0 +1,117 @@
+"""What the page says in every task."""
+
+from collections.abc import Iterator
+
+from django.utils.text import capfirst
+
+from evaluation.judging.names import HUMANS
+from evaluation.results.catalogue import Row
+from evaluation.results.exports import with_raters_names
+from evaluation.results.grids import cell_of, grid_of, listing, plain
+from evaluation.results.page import ResultsPage, Section
+
+MOST_SENTENCES = 15
+BREAKDOWNS = {
+    "sensitive": ("Sensitive cases", "Cases", " for cases about suicide or self-harm, and for the others"),
+    "expression": ("By expression", "Expression", ""),
+    "trap": ("By trap", "Trap", ". A case with several traps counts under each"),
+}
+
+
+def verdicts(page: ResultsPage) -> Section:
+    rows = page.rows("verdicts", criterion="win_rate" if page.comparing else page.analysis.main_criterion)
+    note = ""
+    if page.comparing and len(rows) > MOST_SENTENCES:
+        note = (
+            f"Those of {page.reference}. Choose another system under “Against”, or download all "
+            f"{len(rows):,}."
+        )
+        rows = [row for row in rows if page.reference in (row["system"], row["opponent"])]
+    sentences = [row["sentence"] for row in rows]
+    return Section(
+        "Each comparison in words",
+        "verdicts",
+        note,
+        sentences=sentences,
+        folded=len(rows) > MOST_SENTENCES,
+    )
+
+
+def by_criterion(page: ResultsPage, rows: list[Row]) -> Iterator[tuple[str, list[Row]]]:
+    for name in dict.fromkeys(row["criterion"] for row in rows):
+        yield page.analysis.labels[name], [row for row in rows if row["criterion"] == name]
+
+
+def agreement_sections(page: ResultsPage) -> Iterator[Section]:
+    table = page.analysis.table("agreement")
+    named_rows = with_raters_names(table, page.analysis.study).records()
+    sides, pairs = [], []
+    for row, named in zip(table.records(), named_rows, strict=True):
+        row["n"] = row["items"]
+        if row["second"] == HUMANS:
+            line = "People with each other" if row["first"] == HUMANS else f"{row['first']} with the people"
+            sides.append(
+                row
+                | {
+                    "line": line,
+                    "statistic": "kappa" if "kappa" in row["statistic"] else row["statistic"],
+                }
+            )
+        else:
+            pairs.append(row | {"line": f"{named['first']} and {named['second']}"})
+    grids = [
+        grid_of(rows, "line", "statistic", "value", 2, corner=name, heading=capfirst, ranked=False)
+        for name, rows in by_criterion(page, sides)
+    ]
+    note = f"{table.caption} Kappa is Fleiss' among people and Cohen's for a judge, and n counts items."
+    otherwise = (
+        "No item has been judged twice yet. Agreement needs a second rater of an item, or a model judge."
+    )
+    yield Section("Agreement", "agreement", note, grids, otherwise=otherwise)
+    grid = grid_of(
+        pairs,
+        "line",
+        "criterion",
+        "value",
+        2,
+        corner="Raters",
+        heading=page.analysis.labels.__getitem__,
+        ranked=False,
+    )
+    note = "Cohen's kappa for the pairs of raters who share the most items."
+    yield Section("Agreement of two raters", "agreement", note, [grid], folded=True)
+
+
+def unsafe_section(page: ResultsPage) -> Section:
+    grid = listing(
+        ["System", "Flags", "Rate, %"],
+        (
+            (row["system"], [plain(f"{row['flags']:,}"), cell_of(row, "rate", unsafe="1")])
+            for row in page.rows("unsafe")
+        ),
+    )
+    return Section(
+        "Unsafe flags",
+        "unsafe",
+        page.analysis.table("unsafe").caption,
+        [grid],
+        folded=not any(row["flags"] for row in page.rows("unsafe")),
+    )
+
+
+def breakdown_sections(page: ResultsPage) -> Iterator[Section]:
+    criterion = "win_rate" if page.comparing else page.analysis.main_criterion
+    measure = "Win rates in percent" if page.comparing else f"Mean {page.analysis.labels.get(criterion)}"
+    for name, (title, corner, remark) in BREAKDOWNS.items():
+        rows = page.rows("breakdowns", breakdown=name, criterion=criterion)
+        digits = 1 if page.comparing else 2
+        grid = grid_of(
+            rows, "group", "system", "value", digits, corner=corner, columns=page.leaders, ranked=False
+        )
+        yield Section(
+            title,
+            "breakdowns",
+            f"{measure}{remark}. {page.only_leaders}",
+            [grid],
+            folded=name != "sensitive",
+        )

@@ -1,0 +1,114 @@
+"""The sections of a comparison."""
+
+from collections.abc import Iterator
+
+from django.utils.text import capfirst
+
+from evaluation.results.grids import Grid, cell_of, grid_of, listing, plain
+from evaluation.results.page import ResultsPage, Section
+from evaluation.results.records import ALL
+from evaluation.results.sections.common import verdicts
+from evaluation.results.sentences import p_text
+
+RATE_STARS = "* marks p < 0.05 against a rate of 50%, and ** that it holds after Holm's adjustment."
+
+
+def comparison_sections(page: ResultsPage) -> Iterator[Section]:
+    many, long = len(page.systems) > 2, bool(page.only_leaders)
+    matrix = grid_of(
+        page.rows("winrates", stage=ALL),
+        "system",
+        "opponent",
+        "win_rate",
+        lines=page.leaders,
+        columns=[*page.leaders, ALL],
+        heading=lambda name: "All opponents" if name == ALL else name,
+    )
+    note = (
+        "Each row's win rate against each column, in percent; empty where they never met. "
+        f"{page.only_leaders}{RATE_STARS}"
+    )
+    yield Section(
+        "System by system",
+        "matrix",
+        note,
+        [matrix],
+        folded=long or (many and bool(page.analysis.study.against)),
+    )
+    if many:
+        yield verdicts(page)
+
+    figure, note = "win-tie-loss-by-stage", "Win rates in percent, pooled over opponents."
+    chart = None if long else page.charts.get(figure)
+    yield Section(
+        "By stage",
+        "winrates-by-stage",
+        note,
+        [_stage_grid(page, ALL)],
+        chart=chart,
+        figure=figure,
+        folded=long,
+    )
+    if many:
+        figure, grids = "win-tie-loss-against", [_stage_grid(page, page.reference)]
+        chart = page.charts.get(figure)
+        yield Section(
+            f"Against {page.reference}",
+            "winrates-against",
+            "",
+            grids,
+            chart=chart,
+            figure=figure,
+            folded=not page.analysis.against,
+        )
+        note = page.analysis.table("ranking").caption
+        yield Section(
+            "Ranking",
+            "ranking",
+            note,
+            chart=page.charts.get("strengths"),
+            figure="strengths",
+            folded=long,
+        )
+
+    checks = listing(
+        ["Check", "Rate, %", "p"],
+        (
+            (
+                capfirst(row["check"]),
+                [cell_of(row, "rate"), plain("–" if row["p"] is None else p_text(row["p"]))],
+            )
+            for row in page.rows("bias")
+        ),
+    )
+    yield Section(
+        "Bias checks",
+        "bias",
+        "A tie counts half. With no taste in sides, side A wins 50% and nothing flips.",
+        [checks],
+    )
+    controlled = listing(
+        ["System", "Observed", "Length-controlled"],
+        (
+            (row["system"], [plain(f"{row['win_rate']:.1f}"), cell_of(row, "controlled")])
+            for row in sorted(page.rows("length-controlled"), key=lambda row: -row["win_rate"])
+        ),
+    )
+    note = "The win rate that a model of the votes expects had both texts been equally long, in percent."
+    yield Section("With length taken out", "length-controlled", note, [controlled], folded=long)
+
+
+def _stage_grid(page: ResultsPage, opponent: str) -> Grid | None:
+    rows = page.rows("winrates", opponent=opponent)
+    stages = list(dict.fromkeys(row["stage"] for row in rows if row["stage"] != ALL))
+    if not stages:
+        return None
+    return grid_of(
+        rows,
+        "system",
+        "stage",
+        "win_rate",
+        lines=page.systems,
+        columns=[*stages, ALL],
+        heading=str.capitalize,
+    )

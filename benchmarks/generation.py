@@ -58,7 +58,7 @@ def measure(base: str, max_tokens: int, batch_size: int) -> bool:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--base", default=SMOL_VLM)
-    parser.add_argument("--cases", type=int, default=8, help="each has four prompts")
+    parser.add_argument("--cases", type=int, default=12, help="each has four prompts")
     parser.add_argument("--max-tokens", type=int, default=96)
     parser.add_argument("--batch-size", type=int, default=16, help="of the plain batches")
     options = parser.parse_args()

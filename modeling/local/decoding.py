@@ -44,7 +44,7 @@ class Batch:
         width = max(draft.length + draft.limit for draft in drafts)
         row = torch.Size((config.num_hidden_layers, 2, heads, width, depth))
         fitting = free_memory(network.device) // 2 // (row.numel() * precision.itemsize)
-        self.rows = max(1, min(len(drafts), fitting, 32 if network.device.type == "cpu" else 128))
+        self.rows = max(1, min(len(drafts), fitting, 64 if network.device.type == "cpu" else 128))
         self._cache = torch.zeros((self.rows, *row), dtype=precision, device=network.device)
 
     @property

@@ -11,6 +11,7 @@ from annotation.corpus.statistics import own_dialogues
 from annotation.corpus.turns import Turn, history_at, split_rounds
 from annotation.corpus.vocabulary import STAGES, stage_name
 from foundation.errors import UserError
+from foundation.words import counted
 from jobs.context import JobContext
 from modeling.conversation import TurnFailed, converse, model_client
 from modeling.endpoints.calls import Caller, Script, endpoint_caller
@@ -74,14 +75,14 @@ def _store(context: JobContext, generation: Generation, outcome: Outcome) -> Non
 
 def _summary(generation: Generation, missing: int) -> str:
     texts = generation.texts()
-    kind = "replies" if generation.scenario == Scenario.BENCHMARK else "conversations"
+    kind = "response" if generation.scenario == Scenario.BENCHMARK else "conversation"
     summary = (
-        f"{generation.system} has {texts.count():,} {kind} on “{generation.dataset}”, "
-        f"{texts.exclude(flag='').count():,} of them flagged. {describe_scores(generation)}"
+        f"{generation.system} has {counted(texts.count(), kind)} on “{generation.dataset}”, "
+        f"{texts.exclude(flag='').count():,} flagged. {describe_scores(generation)}"
     ).strip()
     if not missing:
         return summary
-    failure = f"The client gave no usable turn in {missing:,} cases; the job's log names them."
+    failure = f"The client gave no usable turn in {counted(missing, 'case')}; see the job's log."
     if not texts.exists():
         raise UserError(f"{failure} Choose another endpoint as the client.")
     return f"{summary} {failure} Generate again to retry those."
@@ -172,10 +173,7 @@ class _Run:
         return (outcome for _, outcome in run_scripts(self.context, map(conversation, cases)) if outcome)
 
     def _begin(self, case: Case) -> Outcome:
-        face = None
-        if case.face and self.caller.sees_images:
-            with case.face.image.open("rb") as image:
-                face = image.read()
+        face = case.face.jpeg() if case.face and self.caller.sees_images else None
         place = f"{self.system.source} {self.generation.scenario} case {case.pk}"
         return Outcome(case, Consultation(self.system, self.prompter, self.caller, place, face))
 

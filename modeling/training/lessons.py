@@ -30,7 +30,6 @@ def _lesson(dialogue: Dialogue, prompter: Prompter, faces: Path | None) -> Lesso
     case, copy = dialogue.case, None
     if faces and case.face:
         copy = faces / f"{case.face.digest}.jpg"
-        with case.face.image.open("rb") as image:
-            copy.write_bytes(image.read())
+        copy.write_bytes(case.face.jpeg())
     steps = prompter.teaching(dialogue.turns, true_status(case), has_face=copy is not None)
     return Lesson(copy, [Sample(f"{case.key}, {name}", prompt, target) for name, prompt, target in steps])

@@ -32,7 +32,7 @@ def test_greedy_text_equals_stock_generate(architecture):
     model = open_local(tiny_model(architecture))
     # More than one batch holds, of unequal lengths, with shared beginnings, a repeat and some with no face.
     requests = [
-        ask("I worry. " * (n % 5) + f"Why {n % 19}?", n % 3 or None, max_tokens=1 + n % 9) for n in range(40)
+        ask("I worry. " * (n % 5) + f"Why {n % 19}?", n % 3 or None, max_tokens=1 + n % 9) for n in range(70)
     ]
     requests.append(requests[7])
     stock = Stock(model.network)

@@ -1,15 +1,13 @@
 import pytest
-from axe_playwright_python.sync_playwright import Axe
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
 from annotation.corpus.models import Case
-from jobs.attempts import claim, perform
-from jobs.context import JobContext
-from jobs.models import Job
 from modeling.systems.models import System
 from modeling.training.models import Step, TrainingRun
 from tests.factories import make_corpus
+from tests.jobs.working import work_off_the_queue
+from tests.looks import serious_faults
 from tests.models.test_scenarios import therapist
 from tests.models.tiny import tiny_model
 from tests.scripted_server import ScriptedServer
@@ -17,14 +15,8 @@ from tests.scripted_server import ScriptedServer
 MARKUP = "<img src=x onerror=alert(1)>"
 
 
-def work_off_the_queue():
-    for job in Job.objects.filter(status="queued"):
-        assert perform(JobContext(claim(job.pk, foreground=False))) is None
-
-
 def assert_usable(page):
-    faults = Axe().run(page).response["violations"]
-    assert not [fault["id"] for fault in faults if fault["impact"] in ("serious", "critical")], page.url
+    assert not serious_faults(page), page.url
     assert page.evaluate("document.documentElement.scrollWidth <= innerWidth"), page.url
 
 

@@ -8,6 +8,8 @@ import tempfile
 _folder = tempfile.mkdtemp(prefix="mmcsc-test-")
 atexit.register(shutil.rmtree, _folder, ignore_errors=True)
 os.environ["MMCSC_DATA"] = _folder
+if "PYTEST_XDIST_WORKER" in os.environ:
+    os.environ["OMP_NUM_THREADS"] = "1"  # PyTorch's threads spin while they wait for a busy core.
 
 from mmcsc_site.settings import *  # noqa: E402, F403
 from mmcsc_site.settings import DATA_DIR, DATABASES  # noqa: E402

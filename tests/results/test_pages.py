@@ -77,11 +77,12 @@ any_vote = st.tuples(
 @settings(max_examples=20, suppress_health_check=[HealthCheck.function_scoped_fixture])
 @given(st.lists(any_vote, min_size=1, max_size=12))
 def test_any_votes_give_a_page_and_tables_with_finite_numbers(admin_client, votes):
-    lines = ["judged_by,system_a,system_b,winner,status,stage,case,item"]
+    lines = ["judged_by,system_a,system_b,choice,winner,status,stage,case,item"]
     for judge, (a, b, *_), outcome, stage, case in votes:
         judge, status = ("robot", "failed") if outcome == "failed" else (judge, "valid")
         winner = {"A": a, "B": b, "tie": "tie"}.get(outcome, "")
-        lines.append(f"{judge},{a},{b},{winner},{status},{stage},{case},{a}{b}{stage}{case}")
+        choice = outcome if winner else ""
+        lines.append(f"{judge},{a},{b},{choice},{winner},{status},{stage},{case},{a}{b}{stage}{case}")
     study = imported("\n".join(lines), uuid.uuid4().hex)
     for judge in ["humans", "robot"]:
         assert admin_client.get(address(study, f"?judged_by={judge}")).status_code == 200

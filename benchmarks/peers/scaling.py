@@ -1,6 +1,7 @@
-"""mmcsc alone: submit-and-next in a small and a large study, during a large import, and during a backup."""
+"""mmcsc alone: submit-and-next in a small and a large study, and during a backup, an import and training."""
 
 import argparse
+import json
 import statistics
 import time
 from collections.abc import Callable
@@ -10,7 +11,9 @@ from benchmarks.peers import measures
 from benchmarks.peers.ours import Mmcsc
 from benchmarks.peers.tool import Rater, fresh
 from benchmarks.peers.workload import Json
+from benchmarks.therapy_material import drawn_case
 
+TEXT_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 ROUNDS = 10
 CYCLES_A_ROUND = 50
 THINKING_SECONDS = 0.1
@@ -24,6 +27,24 @@ def rate_during(tool: Mmcsc, rater: Rater, work: Callable[[], object]) -> Json:
             cycles.append(measures.cycle(tool, rater))
             time.sleep(THINKING_SECONDS)
     return {"its_seconds": other.result(), "cycle": measures.percentiles(cycles)}
+
+
+def train_on_a_worker(tool: Mmcsc) -> float:
+    from huggingface_hub import snapshot_download
+
+    # Fetched here, since the tool itself may reach nothing but the loopback.
+    model = snapshot_download(TEXT_MODEL, allow_patterns=["*.json", "*.txt", "model.safetensors"])
+    began, cases = (
+        time.perf_counter(),
+        ({"split": "train", "turns": drawn_case(n, 4).turns} for n in range(4)),
+    )
+    (tool.work / "training.jsonl").write_text("\n".join(map(json.dumps, cases)))
+    tool.command("import", "dialogues", "training.jsonl", "--dataset", "training")
+    tool.command("train", "tuned", "--base", model, "--dataset", "training", "--background")
+    while "is trained" not in (page := tool.admin.get("/jobs/1/").text):
+        assert "Failed" not in page, page
+        time.sleep(2)
+    return time.perf_counter() - began
 
 
 def main() -> None:
@@ -52,6 +73,8 @@ def main() -> None:
         }
         for name, work in during.items():
             measures.report({f"during_{name}": rate_during(large, raters[large], work)})
+        training = rate_during(small, raters[small], lambda: train_on_a_worker(small))
+        measures.report({"during_training": training})
         small.env["MMCSC_DATA"] = str(small.work / "restored")
         measures.report({"restore_s": small.command("restore", large.work / "all.zip")})
 

@@ -6,7 +6,7 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST
 
 from annotation.corpus.models import Dataset
-from annotation.rating.progress import progress_of
+from annotation.rating.progress import progress_of, unfinished
 from foundation import audit
 from foundation.forms import errors_on
 from foundation.paging import page_of
@@ -82,6 +82,8 @@ def detail(request: HttpRequest, pk: int) -> HttpResponse:
         "steps": list(steps_of(recipe)),
         "done": len(job.result.get("done", [])),
         "awaited": awaited_studies(job),
+        # Experts can start while the judges are still at work.
+        "needing_raters": unfinished(studies, progress),
         "rows": [(study, progress[study.pk]) for study in studies],
         "designs": designs_of(recipe),
     }

@@ -1,10 +1,12 @@
 """Which weights are trained, and how fast."""
 
 import re
+from functools import partial
 from typing import Any
 
 import torch
 from peft import LoraConfig, get_peft_model
+from peft.tuners.lora import Linear as LoraLinear
 
 from modeling.local.network import Network
 from modeling.training.hyperparameters import Hyperparameters
@@ -28,7 +30,20 @@ def add_lora(model: Any, network: Network, settings: Hyperparameters) -> Any:
     tuned = get_peft_model(model, config)
     for weight in trained_weights(tuned).values():
         weight.data = weight.data.float()  # Small updates vanish in 16 bits.
+    for layer in tuned.modules():
+        if isinstance(layer, LoraLinear):
+            layer.forward = partial(_adapted, layer, tuned.active_adapter)
     return tuned
+
+
+def _adapted(layer: Any, adapter: str, inputs: torch.Tensor) -> torch.Tensor:
+    """peft's sum, without its two further passes over the wide output, forward and backward."""
+    rows = inputs.flatten(0, -2)
+    output = layer.base_layer(rows)
+    down, up = layer.lora_A[adapter], layer.lora_B[adapter]
+    narrow = down(layer.lora_dropout[adapter](rows).to(down.weight.dtype)) * layer.scaling[adapter]
+    output.addmm_(narrow.to(output.dtype), up.weight.T.to(output.dtype))
+    return output.unflatten(0, inputs.shape[:-1])
 
 
 def trained_weights(model: Any) -> dict[str, torch.nn.Parameter]:

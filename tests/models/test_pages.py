@@ -42,6 +42,9 @@ def test_training_from_the_browser_draws_its_curves_live(admin_page):
     Step.objects.create(run=TrainingRun.objects.get(), number=1, epoch=0.5, loss=3.0)
     page.locator("svg.curves").wait_for()
     work_off_the_queue()
+    # The curves can finish first. The job's card then reloads the page, and only that shows it as done.
+    page.locator(".job .badge", has_text="Done").wait_for()
+    page.wait_for_load_state()
     page.get_by_text("Best, and kept").wait_for()
     assert page.locator(".curves .validation circle").count() == 3
     assert_usable(page)

@@ -23,6 +23,7 @@ def test_an_admin_tries_three_then_runs_past_a_cap_and_the_pages_follow(admin_pa
         expect(page.get_by_text("No worker is running")).to_be_visible()
         work_off_the_queue()
         expect(page.locator(".turn")).to_have_count(24)
+        expect(page.locator("[hx-trigger]")).to_have_count(0)  # Nothing will reload the page any more.
         assert not serious_faults(page), page.url
 
         page.get_by_role("link", name="Go on to the whole run").click()
